@@ -1,0 +1,1 @@
+"""Platform events in, as plain types; replies, markup and commands out; export files in."""

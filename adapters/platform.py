@@ -1,0 +1,122 @@
+"""The contract between a chat platform and the bot."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+from adapters.commands import Invocation
+from adapters.posts import Attachment, Place, Post
+
+
+class PlatformError(Exception):
+    """A platform refused or failed. The message is one line that names the cause and the fix."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """The result of one set-up check. Anything but `ok` names its fix."""
+
+    level: Literal["ok", "warning", "failure"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryPage:
+    posts: Sequence[Post]
+    cursor: str
+    """Resumes after this page, also in another process."""
+
+
+class Reply(Protocol):
+    """One streamed answer, in Markdown. It pings nobody, whatever it says."""
+
+    @property
+    def message_ids(self) -> Sequence[str]:
+        """The messages posted so far, in order."""
+
+    def write(self, text: str) -> None:
+        """Append text. The first shows at once, the rest as fast as rate limits allow."""
+
+    async def finish(self) -> None:
+        """Return once all of the text is showing."""
+
+
+class Platform(Protocol):
+    """Every method that reaches the platform raises `PlatformError` when it fails."""
+
+    @property
+    def name(self) -> str:
+        """The first part of its conversation IDs."""
+
+    async def run(self, listener: "Listener") -> None:
+        """Deliver events, reconnecting as needed, until cancelled or refused for good."""
+
+    def serves(self, conversation: str) -> bool:
+        """Whether this process is connected and can act in the conversation."""
+
+    def reply(self, question: Post, *, resume: bool = False) -> AbstractAsyncContextManager[Reply]:
+        """Show a typing sign, without waiting for it, until the reply is under way.
+
+        With `resume`, whatever a crashed process posted in answer is replaced, not doubled.
+        """
+
+    async def announce(self, place: Place, text: str) -> None:
+        """Post Markdown for the whole channel to see."""
+
+    async def surroundings(self, question: Post) -> Sequence[Post]:
+        """The question's thread (root and latest) and the message it replies to, oldest first.
+
+        Only ever from the question's own conversation. Makes no request when there is neither.
+        """
+
+    def history(
+        self, place: Place, since: datetime | None, cursor: str | None = None
+    ) -> AsyncIterator[HistoryPage]:
+        """All of a conversation's messages from `since` on, with those of its public threads.
+
+        Raises rather than yield nothing, or blank text, for want of a permission.
+        """
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        """Fetch a file, from the platform's own hosts only."""
+
+    async def prepare_to_listen(self, place: Place) -> str:
+        """Raise if the bot cannot hear the channel; else any sentence the announcement needs."""
+
+    async def check(self) -> Sequence[Finding]:
+        """Check tokens, intents, scopes and channel permissions, without `run`. Never raises."""
+
+
+class Listener(Protocol):
+    """What a platform tells the bot.
+
+    A call lasts as long as the work it starts, so each event needs a task of its own. An event
+    may be delivered twice.
+    """
+
+    async def on_connected(self, platform: Platform) -> None:
+        """The platform is ready, for the first time or after a break that may have lost events."""
+
+    async def on_post(self, platform: Platform, post: Post) -> None:
+        """A new message, addressed or not. Never the bot's own, a command or a system notice."""
+
+    async def on_command(self, platform: Platform, invocation: Invocation) -> None: ...
+
+    async def on_edit(self, post: Post) -> None:
+        """Someone else's message, as it now reads."""
+
+    async def on_delete(self, conversation: str, message_ids: Sequence[str]) -> None:
+        """Anyone's messages, the bot's own included."""
+
+    async def on_thread_delete(self, conversation: str, thread: str) -> None: ...
+
+    async def on_channel_delete(self, conversation: str) -> None:
+        """A channel, with its private threads, or one private thread."""
+
+    async def on_channel_move(self, conversation: str, new_conversation: str) -> None:
+        """The platform gave a channel a new ID."""
+
+    async def on_removed(self, space: str) -> None:
+        """The bot was removed from `discord:GUILD` or `slack:TEAM`."""

@@ -1,0 +1,55 @@
+"""What was said, by whom and where, in the same shape for every platform and export file."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A conversation, and the thread within it."""
+
+    conversation: str
+    """`discord:GUILD:CHANNEL`, `slack:TEAM:CHANNEL` or `terminal:NAME`."""
+    name: str = ""
+    """Empty when unknown."""
+    thread: str | None = None
+    """The ID of the thread's root message. A root posted in the channel itself has None."""
+    parent: str | None = None
+    """For a private Discord thread, the conversation whose settings it follows."""
+    direct: bool = False
+    """One person's own DM or terminal."""
+    site: str = ""
+    """The Slack workspace's URL, which links to its messages start with."""
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    id: str
+    name: str
+    kind: Literal["person", "app", "bot"] = "person"
+    """`bot` is Backscroll itself; `app` is any other bot, webhook or integration."""
+    roles: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    name: str
+    media_type: str
+    size: int
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    place: Place
+    id: str
+    time: datetime
+    author: Author
+    text: str
+    """Readable Markdown: mentions as `@Name`, with the text of embeds, blocks and forwards."""
+    reply_to: str | None = None
+    addressed: bool = False
+    """A person is talking to the bot. The mention that says so is not part of `text`."""
+    attachments: tuple[Attachment, ...] = ()
+    edited: datetime | None = None

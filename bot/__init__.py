@@ -1,0 +1,1 @@
+"""Wiring, settings, the command line, the responder, commands and the model boundary."""

@@ -1,0 +1,1 @@
+"""What to remember, and what to put before the model."""

@@ -1,0 +1,1 @@
+"""The message log, settings and derived rows. All SQL lives here."""
