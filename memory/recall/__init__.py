@@ -1,0 +1,1 @@
+"""Finds the stored messages that answer a question, with no model call."""
