@@ -1,0 +1,180 @@
+"""Conversations and their settings."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from storage.database import Row, Sql
+
+SCHEMA = (
+    """CREATE TABLE conversations (
+        key SERIAL KEY,
+        id TEXT NOT NULL UNIQUE,
+        space TEXT NOT NULL,
+        name TEXT NOT NULL,
+        site TEXT NOT NULL,
+        parent TEXT,
+        direct INTEGER NOT NULL,
+        size BIGINT NOT NULL DEFAULT 0,
+        last_seq BIGINT NOT NULL DEFAULT 0,
+        epoch BIGINT NOT NULL DEFAULT 0,
+        last_asked BIGINT,
+        memory_type TEXT,
+        memory_size INTEGER,
+        listening INTEGER,
+        persona TEXT,
+        model TEXT,
+        retention_days INTEGER
+    )""",
+    "CREATE INDEX conversations_by_space ON conversations (space)",
+)
+
+Setting = Literal["listening", "persona", "model", "retention_days"]
+
+
+class Address(NamedTuple):
+    """What is known of a conversation before it has a row."""
+
+    id: str
+    name: str = ""
+    site: str = ""
+    parent: str | None = None
+    direct: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """A conversation at one moment. Settings that it has not chosen are its parent's."""
+
+    key: int
+    id: str
+    space: str
+    name: str
+    site: str
+    parent: str | None
+    direct: bool
+    size: int
+    """How many messages it holds."""
+    last_seq: int
+    epoch: int
+    """Raised by every erasure."""
+    last_asked: int | None
+    """When someone last talked to the bot here."""
+    memory_type: str | None
+    memory_size: int | None
+    listening: bool
+    persona: str | None
+    model: str | None
+    retention_days: int | None
+
+
+_SELECT = """
+    SELECT own.key, own.id, own.space, own.name, own.site, own.parent, own.direct = 1,
+        own.size, own.last_seq, own.epoch, own.last_asked,
+        COALESCE(own.memory_type, parent.memory_type),
+        CASE WHEN own.memory_type IS NULL THEN parent.memory_size ELSE own.memory_size END,
+        COALESCE(own.listening, parent.listening, 0) = 1,
+        COALESCE(own.persona, parent.persona),
+        COALESCE(own.model, parent.model),
+        COALESCE(own.retention_days, parent.retention_days)
+    FROM conversations own LEFT JOIN conversations parent ON parent.id = own.parent
+"""
+
+
+def _first(rows: list[Row]) -> Conversation | None:
+    return Conversation(*rows[0]) if rows else None
+
+
+def space_of(conversation_id: str) -> str:
+    """The server or workspace, within which people are known. Discord's DMs belong to none."""
+    platform, _, rest = conversation_id.partition(":")
+    group, in_group, _ = rest.partition(":")
+    return f"{platform}:{group}" if in_group and group != "@me" else conversation_id
+
+
+def find(sql: Sql, conversation_id: str) -> Conversation | None:
+    return _first(sql.rows(f"{_SELECT} WHERE own.id = ?", conversation_id))
+
+
+def get(sql: Sql, key: int) -> Conversation:
+    return Conversation(*sql.rows(f"{_SELECT} WHERE own.key = ?", key)[0])
+
+
+def lock(sql: Sql, key: int) -> Conversation:
+    """Every write to a conversation starts here, so its `seq` and `epoch` follow commit order."""
+    sql.rows("SELECT key FROM conversations WHERE key = ? FOR UPDATE", key)
+    return get(sql, key)
+
+
+def enter(sql: Sql, address: Address) -> Conversation:
+    """Lock a conversation, first creating it or bringing its description up to date."""
+    ((key,),) = sql.rows(
+        """INSERT INTO conversations AS known (id, space, name, site, parent, direct)
+        VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+            name = COALESCE(NULLIF(excluded.name, ''), known.name),
+            site = COALESCE(NULLIF(excluded.site, ''), known.site),
+            parent = COALESCE(excluded.parent, known.parent),
+            direct = CASE WHEN excluded.direct = 1 THEN 1 ELSE known.direct END
+        RETURNING key""",
+        address.id,
+        space_of(address.id),
+        address.name,
+        address.site,
+        address.parent,
+        int(address.direct),
+    )
+    return get(sql, key)
+
+
+def is_listening(sql: Sql, address: Address) -> bool:
+    """Answers without creating a row, as most channels that the bot can see never need one."""
+    rows = sql.rows(
+        "SELECT listening FROM conversations WHERE id IN (?, ?) AND listening IS NOT NULL"
+        " ORDER BY id = ? DESC",
+        address.id,
+        address.parent,
+        address.id,
+    )
+    return bool(rows and rows[0][0])
+
+
+def in_use(sql: Sql) -> list[Conversation]:
+    """Those that hold a message or have chosen how to remember."""
+    rows = sql.rows(
+        f"{_SELECT} WHERE own.size > 0 OR own.memory_type IS NOT NULL OR own.listening = 1"
+        " ORDER BY own.id"
+    )
+    return [Conversation(*row) for row in rows]
+
+
+def with_retention(sql: Sql) -> list[Conversation]:
+    rows = sql.rows(
+        f"{_SELECT} WHERE own.size > 0 AND COALESCE(own.retention_days, parent.retention_days) > 0"
+    )
+    return [Conversation(*row) for row in rows]
+
+
+def in_space(sql: Sql, space: str) -> list[Conversation]:
+    rows = sql.rows(f"{_SELECT} WHERE own.space = ? ORDER BY own.key", space)
+    return [Conversation(*row) for row in rows]
+
+
+def choose_type(sql: Sql, key: int, name: str, size: int | None) -> Conversation:
+    sql.run(
+        "UPDATE conversations SET memory_type = ?, memory_size = ? WHERE key = ?", name, size, key
+    )
+    return get(sql, key)
+
+
+def configure(sql: Sql, key: int, setting: Setting, value: str | int | None) -> Conversation:
+    sql.run(f"UPDATE conversations SET {setting} = ? WHERE key = ?", value, key)
+    return get(sql, key)
+
+
+def mark_asked(sql: Sql, key: int, time: int) -> None:
+    sql.run("UPDATE conversations SET last_asked = ? WHERE key = ?", time, key)
+
+
+def move(sql: Sql, conversation_id: str, new_id: str) -> None:
+    """Follow a change of ID, unless the new one is already in use."""
+    if find(sql, new_id) is None:
+        sql.run("UPDATE conversations SET id = ? WHERE id = ?", new_id, conversation_id)

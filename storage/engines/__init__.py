@@ -1,0 +1,1 @@
+"""What differs between the database engines, one file for each."""

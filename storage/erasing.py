@@ -1,0 +1,166 @@
+"""The one path by which anything leaves memory: deletions, edits, requests and retention."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from storage import appending, barriers, clock, conversations, facts, index, log, replies, summaries
+from storage.appending import Draft
+from storage.conversations import Conversation
+from storage.database import Sql
+from storage.log import Erasure, Message
+from storage.spans import within
+
+WordsOf = Callable[[str], set[str]]
+"""The words by which a reply can be seen to repeat a text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The messages that meet every condition given. With none, that is all of them."""
+
+    ids: Sequence[str] | None = None
+    author_id: str | None = None
+    thread: str | None = None
+    before: int | None = None
+
+
+class Receipt(NamedTuple):
+    messages: int = 0
+    replies: int = 0
+    """The bot's, which answered or repeated them."""
+    summaries: int = 0
+    facts: int = 0
+
+    def plus(self, other: "Receipt") -> "Receipt":
+        return Receipt(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+
+def selected(sql: Sql, conversation: Conversation, selection: Selection) -> list[Message]:
+    conditions: dict[str, object] = {
+        "m.id IN ?": None if selection.ids is None else list(selection.ids),
+        "author_id = ?": selection.author_id,
+        "thread = ?": selection.thread,
+        "time < ?": selection.before,
+    }
+    given = {condition: value for condition, value in conditions.items() if value is not None}
+    return log.select(sql, conversation, " AND ".join(given) or "TRUE", *given.values())
+
+
+def erase(sql: Sql, key: int, selection: Selection, words_of: WordsOf) -> Receipt:
+    """Erase messages with all that came of them, and bar their return."""
+    conversation = conversations.lock(sql, key)
+    messages = selected(sql, conversation, selection)
+    ids = [message.id for message in messages]
+    # A platform's deletion names IDs alone, and may be of messages that were never stored.
+    if selection.ids is not None and selection.author_id is None:
+        ids = list(selection.ids)
+    dependants = replies.tied_to(sql, conversation, ids)
+    if selection.ids is None:
+        until = selection.before or clock.now()
+        author_id = selection.author_id
+        barriers.fence(sql, conversation, until, author_id=author_id, thread=selection.thread)
+        if author_id:
+            dependants += replies.tied_to_author(sql, conversation, author_id)
+    if len(messages) < conversation.size:
+        dependants += _echoes(sql, conversation, messages, words_of, with_answers=True)
+    echoes = log.by_ids(sql, conversation, list(set(dependants) - set(ids)))
+    barriers.bury(sql, conversation, ids)
+    return _remove(sql, conversation, messages, echoes)
+
+
+def replace(sql: Sql, key: int, draft: Draft, words_of: WordsOf) -> None:
+    """An edit: erase the old text, and put the new in its place."""
+    conversation = conversations.lock(sql, key)
+    found = log.by_ids(sql, conversation, [draft.id])
+    if not found:
+        # It may have been read for a reply without being stored.
+        if tied := log.by_ids(sql, conversation, replies.tied_to(sql, conversation, [draft.id])):
+            _remove(sql, conversation, [], tied)
+        return
+    (old,) = found
+    unchanged = (old.text, old.attached) == (draft.text, draft.attached)
+    overtaken = bool(old.edited and draft.edited and draft.edited < old.edited)
+    if unchanged or overtaken:
+        return
+    kept_words = words_of(f"{draft.text}\n{draft.attached}")
+    echo_ids = _echoes(sql, conversation, [old], words_of, except_words=kept_words)
+    only_grew = draft.text == old.text and draft.attached.startswith(old.attached)
+    _remove(sql, conversation, [old], log.by_ids(sql, conversation, echo_ids), only_grew)
+    in_place = draft._replace(
+        time=old.time, thread=old.thread, reply_to=old.reply_to, addressed=old.addressed
+    )
+    appending.insert(sql, conversation, [in_place], claimed=old.addressed)
+
+
+def _echoes(
+    sql: Sql,
+    conversation: Conversation,
+    messages: Sequence[Message],
+    words_of: WordsOf,
+    *,
+    with_answers: bool = False,
+    except_words: set[str] | None = None,
+) -> list[str]:
+    """The replies that share a word with one of `messages` that their prompt held."""
+    if not messages:
+        return []
+    ordered = sorted(messages, key=lambda message: message.time)
+    times = [message.time for message in ordered]
+    ids = {message.id for message in messages}
+
+    @cache
+    def words_at(position: int) -> set[str]:
+        return words_of(ordered[position].content) - (except_words or set())
+
+    def repeats(reply: replies.Reply) -> bool:
+        runs = within(reply.spans, times)
+        said = words_of(reply.text) if runs else set()
+        return bool(said) and any(not said.isdisjoint(words_at(at)) for run in runs for at in run)
+
+    return [
+        reply.id
+        for reply, question_id in replies.since(sql, conversation, times[0])
+        if (with_answers and question_id in ids) or repeats(reply)
+    ]
+
+
+def _remove(
+    sql: Sql,
+    conversation: Conversation,
+    messages: Sequence[Message],
+    echoes: Sequence[Message],
+    keep_report: bool = False,
+) -> Receipt:
+    gone = sorted([*messages, *echoes], key=lambda message: message.time)
+    epoch = conversation.epoch + 1
+    # Raised even when nothing was stored, so that a reply in flight looks at its sources again.
+    sql.run(
+        "UPDATE conversations SET epoch = ?, size = size - ? WHERE key = ?",
+        epoch,
+        len(gone),
+        conversation.key,
+    )
+    if not gone:
+        return Receipt()
+    sql.run(
+        """UPDATE messages SET erased_in_epoch = ?, id = '', author_id = '', kind = '',
+            thread = NULL, reply_to = NULL, text = '', attached = ''
+        WHERE conversation = ? AND seq IN ?""",
+        epoch,
+        conversation.key,
+        [message.seq for message in gone],
+    )
+    barriers.bury(sql, conversation, [echo.id for echo in echoes])
+    replies.forget(sql, conversation, [message.id for message in gone if message.kind == "bot"])
+    if not keep_report:
+        replies.drop_last_report(sql, conversation, [message.time for message in gone])
+    erasures = [Erasure(message.seq, message.time) for message in gone]
+    index.drop_erased(sql, conversation, erasures)
+    return Receipt(
+        messages=len(messages),
+        replies=len(echoes),
+        summaries=summaries.drop_erased(sql, conversation, erasures),
+        facts=facts.drop_erased(sql, conversation, erasures),
+    )

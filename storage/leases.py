@@ -1,0 +1,93 @@
+"""Who is doing which piece of work. A lease that has expired marks work left unfinished."""
+
+from typing import NamedTuple
+
+from storage.database import Sql
+
+SCHEMA = (
+    """CREATE TABLE leases (
+        conversation BIGINT NOT NULL,
+        kind TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        owner TEXT NOT NULL,
+        expires BIGINT NOT NULL,
+        progress TEXT NOT NULL DEFAULT '',
+        PRIMARY KEY (conversation, kind, subject)
+    )""",
+)
+
+_IS_JOB = "conversation = ? AND kind = ? AND subject = ?"
+
+
+class Job(NamedTuple):
+    conversation: int
+    kind: str
+    subject: str = ""
+
+
+def take(sql: Sql, job: Job, owner: str, now: int, expires: int) -> bool:
+    """Take a job that is new, or that its owner has left."""
+    taken = sql.run(
+        """INSERT INTO leases (conversation, kind, subject, owner, expires) VALUES (?, ?, ?, ?, ?)
+        ON CONFLICT (conversation, kind, subject)
+        DO UPDATE SET owner = excluded.owner, expires = excluded.expires
+        WHERE leases.expires < ?""",
+        *job,
+        owner,
+        expires,
+        now,
+    )
+    return taken == 1
+
+
+def take_over(sql: Sql, job: Job, owner: str, now: int, expires: int) -> bool:
+    """Take a job only if it was left unfinished, not if someone has finished it meanwhile."""
+    statement = f"UPDATE leases SET owner = ?, expires = ? WHERE {_IS_JOB} AND expires < ?"
+    return sql.run(statement, owner, expires, *job, now) == 1
+
+
+def holds(sql: Sql, job: Job, owner: str) -> bool:
+    statement = f"SELECT 1 FROM leases WHERE {_IS_JOB} AND owner = ? FOR UPDATE"
+    return bool(sql.rows(statement, *job, owner))
+
+
+def extend(sql: Sql, jobs: list[Job], owner: str, expires: int) -> None:
+    sql.run_many(
+        f"UPDATE leases SET expires = ? WHERE {_IS_JOB} AND owner = ?",
+        [(expires, *job, owner) for job in jobs],
+    )
+
+
+def finish(sql: Sql, job: Job, owner: str) -> None:
+    sql.run(f"DELETE FROM leases WHERE {_IS_JOB} AND owner = ?", *job, owner)
+
+
+def expire(sql: Sql, kind: str, platform: str, except_owner: str) -> None:
+    """Do not wait out the leases of a process that is known to be gone."""
+    sql.run(
+        """UPDATE leases SET expires = 0 WHERE kind = ? AND owner <> ?
+        AND conversation IN (SELECT key FROM conversations WHERE id LIKE ?)""",
+        kind,
+        except_owner,
+        f"{platform}:%",
+    )
+
+
+def unfinished(sql: Sql, kind: str, now: int) -> list[tuple[Job, str]]:
+    """Each with the ID of its conversation."""
+    rows = sql.rows(
+        """SELECT conversation, subject, id FROM leases JOIN conversations ON key = conversation
+        WHERE kind = ? AND expires < ? ORDER BY conversation, subject""",
+        kind,
+        now,
+    )
+    return [(Job(key, kind, subject), conversation_id) for key, subject, conversation_id in rows]
+
+
+def save_progress(sql: Sql, job: Job, progress: str) -> None:
+    sql.run(f"UPDATE leases SET progress = ? WHERE {_IS_JOB}", progress, *job)
+
+
+def progress(sql: Sql, job: Job) -> str:
+    rows = sql.rows(f"SELECT progress FROM leases WHERE {_IS_JOB}", *job)
+    return rows[0][0] if rows else ""

@@ -1,0 +1,96 @@
+"""People: keyed by platform ID, shown by their current name."""
+
+import re
+import unicodedata
+import zlib
+from typing import NamedTuple
+
+from storage.database import Sql
+
+SCHEMA = (
+    """CREATE TABLE people (
+        space TEXT NOT NULL,
+        id TEXT NOT NULL,
+        name TEXT NOT NULL,
+        label TEXT NOT NULL,
+        folded_label TEXT NOT NULL,
+        named_at BIGINT NOT NULL,
+        is_bot INTEGER NOT NULL DEFAULT 0,
+        opted_out INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (space, id)
+    )""",
+    "CREATE INDEX people_by_label ON people (space, folded_label)",
+)
+
+LONGEST_LABEL = 80
+# What a transcript uses for structure, and what cannot be seen.
+_NOT_IN_LABELS = re.compile(r"[\s:#()\[\]<>\x00-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060]+")
+
+
+class Person(NamedTuple):
+    id: str
+    name: str
+    label: str
+    """The name as a model reads it: one plain line that nobody else in the space has."""
+    named_at: int
+    is_bot: bool
+    """Backscroll's own account."""
+    opted_out: bool
+
+
+def find(sql: Sql, space: str, ids: list[str]) -> dict[str, Person]:
+    rows = sql.rows(
+        "SELECT id, name, label, named_at, is_bot = 1, opted_out = 1 FROM people"
+        " WHERE space = ? AND id IN ?",
+        space,
+        ids,
+    )
+    return {row[0]: Person(*row) for row in rows}
+
+
+def label_for(sql: Sql, space: str, person_id: str, name: str) -> str:
+    """Whoever had a name first keeps it plain; a namesake gets a tag that no name can hold."""
+    plain = _NOT_IN_LABELS.sub(" ", unicodedata.normalize("NFKC", name)).strip()[:LONGEST_LABEL]
+    plain = plain or "someone"
+    taken = sql.rows(
+        "SELECT 1 FROM people WHERE space = ? AND folded_label = ? AND id <> ? AND is_bot = 0",
+        space,
+        plain.casefold(),
+        person_id,
+    )
+    return f"{plain} #{zlib.crc32(person_id.encode()) & 0xFFFF:04x}" if taken else plain
+
+
+def meet(
+    sql: Sql, space: str, person_id: str, name: str, time: int, known: Person | None, is_bot: bool
+) -> None:
+    """Note the name that someone had at `time`, unless a later one is known."""
+    if known and known.named_at > time:
+        return
+    label = known.label if known and known.name == name else label_for(sql, space, person_id, name)
+    sql.run(
+        """INSERT INTO people (space, id, name, label, folded_label, named_at, is_bot)
+        VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, id) DO UPDATE SET
+            name = excluded.name, label = excluded.label, folded_label = excluded.folded_label,
+            named_at = excluded.named_at, is_bot = excluded.is_bot""",
+        space,
+        person_id,
+        name,
+        label,
+        label.casefold(),
+        time,
+        int(is_bot),
+    )
+
+
+def set_opted_out(sql: Sql, space: str, person_id: str, opted_out: bool) -> None:
+    """Also forgets their name, which only their messages needed."""
+    sql.run(
+        """INSERT INTO people (space, id, name, label, folded_label, named_at, opted_out)
+        VALUES (?, ?, '', '', '', 0, ?) ON CONFLICT (space, id) DO UPDATE SET
+            name = '', label = '', folded_label = '', named_at = 0,
+            opted_out = excluded.opted_out""",
+        space,
+        person_id,
+        int(opted_out),
+    )
