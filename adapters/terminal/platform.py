@@ -1,0 +1,164 @@
+"""The terminal as a chat platform: one person, in one conversation."""
+
+import asyncio
+import io
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import TextIO
+from uuid import uuid4
+
+from adapters.commands import Answer, CommandSpec, is_command
+from adapters.platform import Finding, HistoryPage, Listener, PlatformError, Reply
+from adapters.posts import Attachment, Author, Place, Post
+from adapters.terminal.files import save
+from adapters.terminal.piped import PipedScreen
+from adapters.terminal.screen import Screen
+from adapters.terminal.text import printable
+
+_HELP = CommandSpec("help", "List the commands")
+_EXIT = CommandSpec("exit", "Leave the chat")
+
+
+class TerminalPlatform:
+    name = "terminal"
+
+    def __init__(
+        self,
+        conversation: str,
+        user: str,
+        commands: Sequence[CommandSpec],
+        *,
+        stdin: TextIO | None = None,
+        stdout: TextIO | None = None,
+    ) -> None:
+        platform, _, name = conversation.partition(":")
+        self._place = Place(conversation, name if platform == self.name else "", direct=True)
+        self._author = Author(user, user)
+        self._commands = (*commands, _HELP, _EXIT)
+        self._screen = self._open_screen(stdin or sys.stdin, stdout or sys.stdout)
+        self._last_time = datetime.min.replace(tzinfo=UTC)
+
+    def _open_screen(self, stdin: TextIO, stdout: TextIO) -> Screen:
+        if isinstance(stdout, io.TextIOWrapper):
+            stdout.reconfigure(errors="replace")
+        if not (stdin.isatty() and stdout.isatty()):
+            return PipedScreen(stdin, stdout)
+        # Imported here so that scripts do not wait for prompt-toolkit and Rich to load.
+        from adapters.terminal.interactive import InteractiveScreen
+
+        where = f"{self._author.name} in {self._place.conversation}"
+        greeting = f"Backscroll: {where}. /help lists commands, Ctrl-D leaves."
+        return InteractiveScreen(printable(greeting), self._commands, stdin, stdout)
+
+    async def run(self, listener: Listener) -> None:
+        """Handle each line before reading the next, and return at the end of input."""
+        await self._screen.wait_for(listener.on_connected(self))
+        while (line := await self._screen.read()) is not None:
+            text = line.strip()
+            if is_command(text, [_EXIT]):
+                return
+            if is_command(text, [_HELP]):
+                _show(self._screen, self._help())
+            elif is_command(text, self._commands):
+                invocation = _Invocation(self._screen, self._place, self._author, text)
+                await self._screen.wait_for(listener.on_command(self, invocation))
+            elif text:
+                await self._screen.wait_for(listener.on_post(self, self._post(text)))
+
+    def _help(self) -> str:
+        return "\n".join(f"- `{spec.usage}`: {spec.description}" for spec in self._commands)
+
+    def _post(self, text: str) -> Post:
+        # The log is ordered by time, and a clock can stand still or step back.
+        self._last_time = max(datetime.now(UTC), self._last_time + timedelta(microseconds=1))
+        return Post(self._place, _new_id(), self._last_time, self._author, text, addressed=True)
+
+    def serves(self, conversation: str) -> bool:
+        return conversation == self._place.conversation
+
+    @asynccontextmanager
+    async def reply(self, question: Post, *, resume: bool = False) -> AsyncIterator[Reply]:
+        try:
+            yield _Reply(self._screen)
+        finally:
+            self._screen.end_message()
+
+    async def announce(self, place: Place, text: str) -> None:
+        _show(self._screen, text)
+
+    async def surroundings(self, question: Post) -> Sequence[Post]:
+        return ()
+
+    def history(
+        self, place: Place, since: datetime | None, cursor: str | None = None
+    ) -> AsyncIterator[HistoryPage]:
+        raise PlatformError(
+            "A terminal has no earlier history to read. Load an export with `backscroll import`."
+        )
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        raise PlatformError("A terminal cannot fetch files. Paste the text instead.")
+
+    async def prepare_to_listen(self, place: Place) -> str:
+        raise PlatformError(
+            "Everything typed here is remembered already. "
+            "Turn listening on from the Discord or Slack channel that you want heard."
+        )
+
+    async def check(self) -> Sequence[Finding]:
+        return ()
+
+
+class _Reply:
+    def __init__(self, screen: Screen) -> None:
+        self._screen = screen
+        self.message_ids: Sequence[str] = ()
+
+    def write(self, text: str) -> None:
+        if text:
+            self.message_ids = self.message_ids or (_new_id(),)
+            self._screen.write(printable(text))
+
+    async def finish(self) -> None:
+        self._screen.end_message()
+
+
+@dataclass(frozen=True, slots=True)
+class _Invocation:
+    screen: Screen
+    place: Place
+    author: Author
+    line: str
+    message_id: None = None
+
+    async def is_admin(self) -> bool:
+        return True
+
+    async def progress(self, text: str) -> None:
+        self.screen.status(printable(text))
+
+    async def answer(self, answer: Answer) -> None:
+        _show(self.screen, answer.text)
+        if answer.file is None:
+            return
+        try:
+            path = await asyncio.to_thread(save, answer.file)
+        except OSError as error:
+            raise PlatformError(
+                f"Could not save {answer.file.name}: {error.strerror}. "
+                "Start the chat in a folder that you can write to."
+            ) from error
+        _show(self.screen, f"Saved `{path}`")
+
+
+def _show(screen: Screen, markdown: str) -> None:
+    screen.write(printable(markdown))
+    screen.end_message()
+
+
+def _new_id() -> str:
+    """Never all digits, which would pass for a Discord or Slack message that has a link."""
+    return f"t{uuid4().hex}"
