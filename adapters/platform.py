@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Literal, Protocol
 
 from adapters.commands import Invocation
-from adapters.posts import Attachment, Place, Post
+from adapters.posts import Attachment, Author, Place, Post
 
 
 class PlatformError(Exception):
@@ -49,6 +49,10 @@ class Platform(Protocol):
     @property
     def name(self) -> str:
         """The first part of its conversation IDs."""
+
+    @property
+    def me(self) -> Author:
+        """The bot's own account, once connected."""
 
     async def run(self, listener: "Listener") -> None:
         """Deliver events, reconnecting as needed, until cancelled or refused for good."""

@@ -53,3 +53,9 @@ class Post:
     """A person is talking to the bot. The mention that says so is not part of `text`."""
     attachments: tuple[Attachment, ...] = ()
     edited: datetime | None = None
+
+    @property
+    def answer_thread(self) -> str | None:
+        """Where an answer goes. In a Slack channel, every answer is in a thread."""
+        starts_thread = self.place.conversation.startswith("slack:") and not self.place.direct
+        return self.place.thread or (self.id if starts_thread else None)

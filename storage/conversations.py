@@ -170,6 +170,17 @@ def configure(sql: Sql, key: int, setting: Setting, value: str | int | None) -> 
     return get(sql, key)
 
 
+def reset(sql: Sql, key: int) -> None:
+    """Forget the name and settings of a conversation that is gone."""
+    sql.run(
+        """UPDATE conversations SET name = '', last_asked = NULL, memory_type = NULL,
+            memory_size = NULL, listening = NULL, persona = NULL, model = NULL,
+            retention_days = NULL
+        WHERE key = ?""",
+        key,
+    )
+
+
 def mark_asked(sql: Sql, key: int, time: int) -> None:
     sql.run("UPDATE conversations SET last_asked = ? WHERE key = ?", time, key)
 

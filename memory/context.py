@@ -1,0 +1,52 @@
+"""What a memory type puts before the model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from storage.log import Message
+from storage.spans import Span
+
+
+class Quote(NamedTuple):
+    """A message's own words: all of them, or the part that fits or matters."""
+
+    message: Message
+    text: str
+
+
+class Derived(NamedTuple):
+    """Text that a model wrote about the messages in `spans`."""
+
+    text: str
+    spans: Sequence[Span]
+    source: Message | None = None
+    """The message that an answer may cite for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    recent: Sequence[Quote] = ()
+    """In the order that the model reads them."""
+    recalled: Sequence[Quote] = ()
+    summary: Sequence[Derived] = ()
+    facts: Sequence[Derived] = ()
+    notes: Sequence[Quote] = ()
+    nearby: Sequence[Quote] = ()
+    """The question's thread and the message that it replies to, where `recent` lacks them."""
+
+    def quotes(self) -> Iterator[Quote]:
+        for layer in (self.notes, self.recalled, self.nearby, self.recent):
+            yield from layer
+
+    def spans(self) -> list[Span]:
+        """Covers every stored message that the context holds or was derived from."""
+        spans: list[Span] = []
+        previous_seq = None
+        for seq, time in sorted((quote.message.seq, quote.message.time) for quote in self.quotes()):
+            if seq - 1 == previous_seq and time >= spans[-1][1]:
+                spans[-1] = (spans[-1][0], time)
+            else:
+                spans.append((time, time))
+            previous_seq = seq
+        return spans + [span for item in (*self.summary, *self.facts) for span in item.spans]

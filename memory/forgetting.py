@@ -1,0 +1,121 @@
+"""Every reason to forget, each a selection of messages handed to the one erasing path."""
+
+import re
+from collections.abc import Sequence
+from functools import reduce
+
+from memory.recall.words import content_words
+from storage import barriers, clock, conversations, erasing, log, people
+from storage.appending import Draft
+from storage.conversations import Address, Conversation
+from storage.database import Database, Sql
+from storage.erasing import Receipt, Selection
+from storage.log import Message
+
+# Letters of the scripts that put spaces between words, where "cat" must not match "category".
+_SPACED_LETTER = r"[0-9a-z\u00c0-\u052f]"
+
+
+class Forgetting:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def erase(self, address: Address, selection: Selection) -> Receipt:
+        return await self._database.write(_erase, address, selection)
+
+    async def edit(self, conversation: Conversation, draft: Draft) -> None:
+        await self._database.write(erasing.replace, conversation.key, draft, content_words)
+
+    async def erase_thread(self, conversation_id: str, thread: str) -> None:
+        await self.erase(Address(conversation_id), Selection(thread=thread))
+
+    async def erase_channel(self, conversation_id: str) -> None:
+        await self._database.write(_erase_channel, Address(conversation_id))
+
+    async def erase_space(self, space: str) -> None:
+        for conversation in await self._database.read(conversations.in_space, space):
+            await self._database.write(_close, conversation)
+
+    async def opt_out(self, address: Address, person_id: str) -> Receipt:
+        return await self._database.write(_opt_out, address, person_id)
+
+    async def opt_in(self, address: Address, person_id: str) -> bool:
+        """False if they had not opted out."""
+        return await self._database.write(_opt_in, address, person_id)
+
+    async def expire(self, conversation: Conversation) -> Receipt:
+        """Erase what is older than the conversation's retention."""
+        if not conversation.retention_days:
+            return Receipt()
+        cutoff = clock.now() - conversation.retention_days * clock.DAY
+        if not await self._database.read(log.preceding, conversation, (cutoff, 0), 1):
+            return Receipt()
+        return await self.erase(Address(conversation.id), Selection(before=cutoff))
+
+    async def selected(self, conversation: Conversation, selection: Selection) -> list[Message]:
+        return await self._database.read(erasing.selected, conversation, selection)
+
+    async def containing(
+        self, conversation: Conversation, words: Sequence[str], author_id: str | None
+    ) -> list[Message]:
+        """The messages that hold every one of `words`, whole, in any letter case."""
+        return await self._database.read(_containing, conversation, words, author_id)
+
+
+def _erase(sql: Sql, address: Address, selection: Selection) -> Receipt:
+    return erasing.erase(sql, conversations.enter(sql, address).key, selection, content_words)
+
+
+def _erase_channel(sql: Sql, address: Address) -> None:
+    channel = conversations.enter(sql, address)
+    for conversation in conversations.in_space(sql, channel.space):
+        if channel.id in (conversation.id, conversation.parent):
+            _close(sql, conversation)
+
+
+def _close(sql: Sql, conversation: Conversation) -> None:
+    erasing.erase(sql, conversation.key, Selection(), content_words)
+    conversations.reset(sql, conversation.key)
+
+
+def _opt_out(sql: Sql, address: Address, person_id: str) -> Receipt:
+    space = conversations.space_of(address.id)
+    receipts = [
+        erasing.erase(sql, conversation.key, Selection(author_id=person_id), content_words)
+        for conversation in conversations.in_space(sql, space)
+    ]
+    people.set_opted_out(sql, space, person_id, True)
+    return reduce(Receipt.plus, receipts, Receipt())
+
+
+def _opt_in(sql: Sql, address: Address, person_id: str) -> bool:
+    conversation = conversations.enter(sql, address)
+    person = people.find(sql, conversation.space, [person_id]).get(person_id)
+    if not (person and person.opted_out):
+        return False
+    people.set_opted_out(sql, conversation.space, person_id, False)
+    # What they said while opted out stays out, whatever is backfilled later.
+    barriers.fence(sql, conversation, clock.now(), author_id=person_id, whole_space=True)
+    return True
+
+
+def _containing(
+    sql: Sql, conversation: Conversation, words: Sequence[str], author_id: str | None
+) -> list[Message]:
+    patterns = [_whole(word.casefold()) for word in words]
+
+    def matches(message: Message) -> bool:
+        content = message.content.casefold()
+        return all(pattern.search(content) for pattern in patterns)
+
+    return [
+        message
+        for message in log.walk_back(sql, conversation)
+        if author_id in (None, message.author_id) and matches(message)
+    ]
+
+
+def _whole(word: str) -> re.Pattern[str]:
+    before = f"(?<!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, word[0]) else ""
+    after = f"(?!{_SPACED_LETTER})" if re.match(_SPACED_LETTER, word[-1]) else ""
+    return re.compile(before + re.escape(word) + after)

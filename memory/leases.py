@@ -1,0 +1,53 @@
+"""This process's hold on shared work. If the process dies, its leases run out and others go on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import uuid4
+
+from storage import clock, leases
+from storage.database import Database
+from storage.leases import Job
+
+TERM = 12 * clock.SECOND
+RENEWAL_SECONDS = 3
+
+
+class Leases:
+    def __init__(self, database: Database) -> None:
+        self.owner = uuid4().hex
+        self._database = database
+        self._held: set[Job] = set()
+
+    def expiry(self) -> int:
+        return clock.now() + TERM
+
+    async def take(self, job: Job) -> bool:
+        """Take a job that is new, or that was left unfinished."""
+        return await self._database.write(leases.take, job, self.owner, clock.now(), self.expiry())
+
+    async def take_over(self, job: Job) -> bool:
+        """Take one of `unfinished`, unless another process has got to it."""
+        return job not in self._held and await self._database.write(
+            leases.take_over, job, self.owner, clock.now(), self.expiry()
+        )
+
+    async def unfinished(self, kind: str) -> list[tuple[Job, str]]:
+        """Each with the ID of its conversation."""
+        return await self._database.read(leases.unfinished, kind, clock.now())
+
+    @contextmanager
+    def holding(self, job: Job) -> Iterator[None]:
+        """Keep a taken job's lease alive. Leaving without `finish` lets it run out."""
+        self._held.add(job)
+        try:
+            yield
+        finally:
+            self._held.discard(job)
+
+    async def finish(self, job: Job) -> None:
+        await self._database.write(leases.finish, job, self.owner)
+
+    async def renew(self) -> None:
+        """To be called every `RENEWAL_SECONDS`."""
+        if self._held:
+            await self._database.write(leases.extend, sorted(self._held), self.owner, self.expiry())

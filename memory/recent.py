@@ -1,0 +1,107 @@
+"""The layer of recent turns: the channel's latest, with the question's own thread first."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from memory.context import Quote
+from memory.transcript import Budget, fitted
+from storage import log
+from storage.conversations import Conversation
+from storage.database import Sql
+from storage.log import START, Message, Position
+
+# In a channel that the bot listens to, what others said among the exchanges that it keeps.
+OVERHEARD_PER_EXCHANGE = 2
+
+
+def newest_that_fit(
+    sql: Sql,
+    conversation: Conversation,
+    question: Message,
+    tokens: int,
+    longest: int | None,
+    after: Position = START,
+) -> list[Quote]:
+    """Whole messages, or with `longest`, messages cut to that many tokens."""
+    candidates = chain(
+        _root(sql, conversation, question), _newest_first(sql, conversation, question, after=after)
+    )
+    return _take(candidates, question, tokens, longest)
+
+
+def last_exchanges(
+    sql: Sql, conversation: Conversation, question: Message, count: int, tokens: int
+) -> list[Quote]:
+    exchanges: list[Message] = []
+    questions = characters = 0
+    for message in _newest_first(sql, conversation, question, exchanges_only=True):
+        exchanges.append(message)
+        questions += message.kind != "bot"
+        characters += len(message.text[:tokens])
+        # The second condition only stops the reading early; the budget is applied below.
+        if questions == count or characters > tokens * 16:
+            break
+    since = min(message.time for message in exchanges) if questions == count else START[0]
+    allowed = count * OVERHEARD_PER_EXCHANGE
+    latest = islice(_newest_first(sql, conversation, question), min(2 * allowed, tokens))
+    overheard = [message for message in latest if not message.addressed and message.time >= since]
+    topic = [root for root in _root(sql, conversation, question) if not root.addressed]
+    candidates = sorted(
+        [*exchanges, *overheard[:allowed]], key=lambda m: _reading_order(m, question), reverse=True
+    )
+    return _take(chain(topic, candidates), question, tokens, longest=tokens // 2)
+
+
+def _root(sql: Sql, conversation: Conversation, question: Message) -> list[Message]:
+    if question.thread in (None, question.id):
+        return []
+    return log.by_ids(sql, conversation, [question.thread])
+
+
+def _newest_first(
+    sql: Sql,
+    conversation: Conversation,
+    question: Message,
+    *,
+    after: Position = START,
+    exchanges_only: bool = False,
+) -> Iterator[Message]:
+    """The thread, then the rest of the channel. Notes have a layer of their own."""
+    seen: set[int] = set()
+    for thread in (question.thread, None) if question.thread else (None,):
+        messages = log.walk_back(
+            sql, conversation, question.position, thread=thread, exchanges_only=exchanges_only
+        )
+        root = _root(sql, conversation, question) if thread else []
+        for message in chain(messages, root):
+            if thread is None and message.position <= after:
+                return
+            wanted = message.kind != "note" and (message.addressed or not exchanges_only)
+            if wanted and message.seq not in seen:
+                seen.add(message.seq)
+                yield message
+
+
+def _take(
+    candidates: Iterable[Message], question: Message, tokens: int, longest: int | None
+) -> list[Quote]:
+    budget = Budget(tokens)
+    taken: dict[int, Quote] = {}
+    for message in candidates:
+        if message.seq in taken:
+            continue
+        if message.id == question.thread or message.attached:
+            # A thread's root, or a file, is worth having in part, and must leave room for more.
+            quote = fitted(message, min(longest or tokens, tokens // 2))
+        else:
+            quote = fitted(message, longest) if longest else Quote(message, message.content)
+        if not quote.text or not budget.take(quote):
+            break
+        taken[message.seq] = quote
+    return sorted(taken.values(), key=lambda quote: _reading_order(quote.message, question))
+
+
+def _reading_order(message: Message, question: Message) -> tuple[bool, Position]:
+    """The question's thread is read last, so that it leads straight into the question."""
+    in_thread = question.thread is not None and question.thread in (message.thread, message.id)
+    return in_thread, message.position

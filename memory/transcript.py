@@ -1,0 +1,99 @@
+"""Messages as lines that a model reads, in which nobody can pose as another speaker."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from memory.context import Quote
+from memory.tokens import clip, count_tokens
+from storage.clock import DAY, to_datetime
+from storage.log import Message
+
+# A line's break, and its share of the tokens that open and close a chat turn.
+LINE_OVERHEAD = 2
+
+_MEMORY_TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}memory)", re.IGNORECASE)
+
+
+def speaker(message: Message) -> str:
+    match message.kind:
+        case "person":
+            return message.label
+        case "bot":
+            return "(you, the assistant)"
+        case kind:
+            return f"{message.label} ({kind})"
+
+
+def contained(text: str) -> str:
+    """Text that cannot start a line of its own, or open or close a memory block."""
+    return "\n  ".join(_MEMORY_TAG.sub("‹", text).splitlines())
+
+
+def line(quote: Quote) -> str:
+    return f"{speaker(quote.message)}: {contained(quote.text)}"
+
+
+def cost(quote: Quote) -> int:
+    return count_tokens(line(quote)) + LINE_OVERHEAD
+
+
+def fitted(message: Message, tokens: int) -> Quote:
+    """The message, cut short if its line would cost more than `tokens`."""
+    quote = Quote(message, message.content)
+    allowance = tokens
+    while quote.text and (excess := cost(quote) - tokens) > 0:
+        allowance = min(allowance, count_tokens(quote.text) - excess)
+        quote = Quote(message, clip(quote.text, allowance) if allowance > 0 else "")
+        allowance -= 1
+    return quote
+
+
+def heading(time: int) -> str:
+    return _day_heading(time // DAY)
+
+
+@lru_cache(maxsize=1024)
+def _day_heading(day: int) -> str:
+    return f"{to_datetime(day * DAY):%a %Y-%m-%d}"
+
+
+def dated(lines: Iterable[tuple[int, str]]) -> Iterator[str]:
+    """Timed lines, with a heading wherever the day changes."""
+    current = None
+    for time, text in lines:
+        if (day := heading(time)) != current:
+            current = day
+            yield day
+        yield text
+
+
+def block(title: str, lines: Iterable[str]) -> str:
+    body = "\n".join(lines)
+    return f'<memory of="{title}">\n{body}\n</memory>' if body else ""
+
+
+class Budget:
+    """Tokens left for lines, and for the heading of each day that they fall on."""
+
+    def __init__(self, tokens: int) -> None:
+        self.left = tokens
+        self._days: set[str] = set()
+
+    def price(self, quote: Quote) -> int:
+        day = heading(quote.message.time)
+        return cost(quote) + (0 if day in self._days else count_tokens(day) + 1)
+
+    def take(self, quote: Quote) -> bool:
+        price = self.price(quote)
+        if price > self.left:
+            return False
+        self.left -= price
+        self._days.add(heading(quote.message.time))
+        return True
+
+
+def total_cost(quotes: Iterable[Quote]) -> int:
+    quotes = list(quotes)
+    days = {heading(quote.message.time) for quote in quotes}
+    return sum(map(cost, quotes)) + sum(count_tokens(day) + 1 for day in days)

@@ -1,0 +1,16 @@
+from memory.context import Context
+from memory.types.base import MemoryType, Size
+from memory.view import View
+
+
+async def gather(view: View) -> Context:
+    return Context(recent=await view.newest(view.tokens))
+
+
+TYPE = MemoryType(
+    "token",
+    "the newest whole messages that fit",
+    gather,
+    Size("tokens", 2000),
+    langchain_names=("ConversationTokenBufferMemory",),
+)

@@ -1,0 +1,72 @@
+"""One conversation's memory, as a memory type sees it for one question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memory import recent
+from memory.context import Quote
+from memory.recall import Hit, Query, Recall
+from memory.transcript import Budget
+from storage.conversations import Conversation
+from storage.database import Database
+from storage.log import START, Message, Position
+
+# What "[m12] " adds to a line that can be cited.
+MARKER_TOKENS = 3
+TURNS_THAT_A_FOLLOW_UP_LEANS_ON = 2
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    database: Database
+    recall: Recall
+    conversation: Conversation
+    question: Message
+    size: int
+    """The type's SIZE, in its own unit."""
+    room: int
+    """The tokens that the model's window leaves for memory."""
+    given: Sequence[Quote] = ()
+    """What goes with every type, and so need not be found again."""
+
+    @property
+    def tokens(self) -> int:
+        """The budget of a type whose SIZE is in tokens."""
+        return min(self.size, self.room)
+
+    async def newest(
+        self, tokens: int, *, longest: int | None = None, after: Position = START
+    ) -> list[Quote]:
+        return await self.database.read(
+            recent.newest_that_fit, self.conversation, self.question, tokens, longest, after
+        )
+
+    async def exchanges(self, count: int, tokens: int) -> list[Quote]:
+        return await self.database.read(
+            recent.last_exchanges, self.conversation, self.question, count, tokens
+        )
+
+    async def recalled(self, tokens: int, turns: Sequence[Quote]) -> list[Quote]:
+        """The older messages that bear on the question, which follows `turns`."""
+        whole = [quote for quote in (*turns, *self.given) if quote.text == quote.message.content]
+        held = {self.question.seq, *(quote.message.seq for quote in whole)}
+        if self.conversation.size <= len(held - {0}):
+            return []
+        query = Query(
+            text=self.question.text,
+            asker_id=self.question.author_id,
+            now=self.question.time,
+            thread=self.question.thread,
+            earlier=[quote.text for quote in turns[-TURNS_THAT_A_FOLLOW_UP_LEANS_ON:]],
+            exclude=held,
+        )
+        budget = Budget(tokens)
+
+        def cost(hit: Hit) -> int:
+            quote = Quote(hit.message, hit.excerpt)
+            price = budget.price(quote) + MARKER_TOKENS
+            budget.take(quote)
+            return price
+
+        hits = await self.recall.fill(self.conversation, query, tokens, cost)
+        return [Quote(hit.message, hit.excerpt) for hit in hits]
