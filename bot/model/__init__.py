@@ -1,0 +1,1 @@
+"""The boundary with LangChain, which is imported only once a model is needed."""

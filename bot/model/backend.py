@@ -1,0 +1,119 @@
+"""One LangChain model: turns in, provider-neutral pieces out. Importing this takes a second."""
+
+from base64 import b64encode
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import httpx2
+import openai
+from langchain.chat_models import init_chat_model
+from langchain.embeddings import Embeddings, init_embeddings
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.outputs import ChatGenerationChunk
+
+from bot.model.providers import OPENAI, OPENAI_URL, Call, Parameters, Provider
+from bot.settings import DEFAULT_MODEL, Settings
+from memory.model import Turn
+
+_ROLES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
+_FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    text: str
+    reasoning: str
+    finish_reason: str | None
+    tokens: int
+
+
+class Backend:
+    def __init__(self, provider: Provider, model: str, settings: Settings) -> None:
+        self._provider = provider
+        self._http = None
+        options: Parameters = {}
+        if provider is OPENAI:
+            # The default transport scans its whole pool on every request, and stops at 1,000.
+            self._http = openai.DefaultAioHttpClient(
+                limits=httpx2.Limits(max_connections=None, keepalive_expiry=30)
+            )
+            options = _openai_access(settings) | {
+                "http_async_client": self._http,
+                "use_responses_api": False,
+                "stream_chunk_timeout": None,  # ChatModel times every provider's chunks itself.
+            }
+        if provider.name != "ollama":
+            options |= {"timeout": settings.model_timeout, "max_retries": 2}
+        self._model = init_chat_model(model, model_provider=provider.name, **options)
+
+        url = settings.openai_base_url or OPENAI_URL
+        self.custom_server = provider is OPENAI and url.rstrip("/") != OPENAI_URL
+        # Many local servers answer to any name, so the default one says nothing about them.
+        unknown = self.custom_server and model == DEFAULT_MODEL
+        profile = {} if unknown else self._model.profile or {}
+        self.window = profile.get("max_input_tokens")
+        self.least_effort = next(iter(profile.get("reasoning_effort_levels", ())), None)
+
+    def open(self, turns: Sequence[Turn], call: Call) -> AsyncGenerator[ChatGenerationChunk]:
+        # `_astream` is what each provider implements. `astream` wraps it in callbacks, which
+        # double the work for each chunk and are how LangSmith tracing gets hold of the text.
+        messages = [_message(turn) for turn in turns]
+        chunks = self._model._astream(messages, **self._provider.parameters(call))
+        return cast(AsyncGenerator[ChatGenerationChunk], chunks)
+
+    @staticmethod
+    def read(chunk: ChatGenerationChunk) -> Piece:
+        message = chunk.message
+        details = {**(chunk.generation_info or {}), **message.response_metadata}
+        finish_reason = next(filter(None, map(details.get, _FINISH_KEYS)), None)
+        reasoning = message.additional_kwargs.get("reasoning_content") or ""
+        if not isinstance(message.content, str):
+            blocks = (block for block in message.content if isinstance(block, dict))
+            reasoning += "".join(block.get("thinking") or "" for block in blocks)
+        usage = getattr(message, "usage_metadata", None)
+        return Piece(
+            _well_formed(chunk.text),
+            reasoning,
+            finish_reason and finish_reason.lower(),
+            usage["total_tokens"] if usage else 0,
+        )
+
+    async def close(self) -> None:
+        if self._http:
+            await self._http.aclose()
+
+
+def load_embeddings(name: str, settings: Settings) -> Embeddings:
+    options: Parameters = {}
+    if name.startswith("openai:"):
+        # The length check downloads a tokenizer and sends token IDs, which only OpenAI takes.
+        options = _openai_access(settings) | {
+            "check_embedding_ctx_length": False,
+            "timeout": settings.model_timeout,
+        }
+    elif name.startswith("ollama:"):
+        options = {"client_kwargs": {"timeout": settings.model_timeout}}
+    return init_embeddings(name, **options)
+
+
+def _openai_access(settings: Settings) -> Parameters:
+    # The client insists on a key, even for a local server that has none.
+    return {
+        "base_url": settings.openai_base_url or OPENAI_URL,
+        "api_key": settings.openai_api_key or "none",
+    }
+
+
+def _message(turn: Turn) -> BaseMessage:
+    text = _well_formed(turn.text)
+    if not turn.images:
+        return _ROLES[turn.role](text)
+    urls = (f"data:{i.media_type};base64,{b64encode(i.content).decode()}" for i in turn.images)
+    images = ({"type": "image_url", "image_url": {"url": url}} for url in urls)
+    return _ROLES[turn.role]([{"type": "text", "text": text}, *images])
+
+
+def _well_formed(text: str) -> str:
+    """JSON can carry lone surrogates, but UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,89 @@
+"""Turns any provider's exception into one plain line.
+
+A server's own words can quote the prompt or the key, so they are matched and never repeated.
+"""
+
+import re
+from dataclasses import dataclass
+
+from memory.model import ContextOverflow, ModelError, ModelUnavailable
+
+CUT_OFF = "The model's answer was cut off. Try again."
+
+_OVERFLOW = re.compile(
+    r"context[ _]?(length|size|window|limit)|maximum model length|(prompt|input) is too long"
+    r"|input token count|tokens exceed the configured limit|reduce the length of the messages"
+)
+_IMAGES = re.compile(r"image|vision|multi-?modal")
+_CONNECTION = re.compile(r"Connect|Transport|Network")
+
+
+class ImagesUnsupported(ModelError):
+    """The same prompt may succeed without its images."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """What a provider's exception, and those that caused it, say."""
+
+    status: int | None
+    words: str
+    kinds: str
+
+    @classmethod
+    def of(cls, exception: BaseException) -> "Failure":
+        status, words, kinds = None, "", ""
+        cause: BaseException | None = exception
+        while cause:
+            code = getattr(cause, "status_code", None) or getattr(cause, "code", None)
+            if status is None and isinstance(code, int) and code >= 400:
+                status = code
+            words += f"{cause} {getattr(cause, 'body', '')} ".lower()
+            kinds += " ".join(kind.__name__ for kind in type(cause).__mro__)
+            cause = cause.__cause__
+        return cls(status, words, kinds)
+
+    @property
+    def overflowed(self) -> bool:
+        return self.status == 413 or (self.status != 429 and bool(_OVERFLOW.search(self.words)))
+
+    @property
+    def invalid_request(self) -> bool:
+        return self.status in (400, 422) and not self.overflowed
+
+    def explain(self, *, had_images: bool = False, answering: bool = False) -> ModelError:
+        if self.overflowed:
+            return ContextOverflow(
+                "The prompt was too long for the model. Lower BACKSCROLL_CONTEXT_TOKENS."
+            )
+        # Gemini answers a wrong key with a 400.
+        if self.status in (401, 403) or "api_key_invalid" in self.words:
+            return ModelUnavailable("The model server refused the API key. Check the key.")
+        if had_images and (self.invalid_request or _IMAGES.search(self.words)):
+            return ImagesUnsupported("The model could not read the image.")
+        if self.status == 404:
+            return ModelUnavailable(
+                "The model server has no such model. Check BACKSCROLL_MODEL and the server's URL."
+            )
+        if self.status == 402 or "insufficient_quota" in self.words:
+            return ModelUnavailable("The model account is out of credit. Check its billing.")
+        if self.status == 429:
+            return ModelUnavailable("The model server is limiting requests. Try again shortly.")
+        if self.status and self.status >= 500:
+            return ModelUnavailable(
+                f"The model server failed (HTTP {self.status}). Try again shortly."
+            )
+        if self.status:
+            return ModelError(
+                f"The model server rejected the request (HTTP {self.status}). "
+                "Run `backscroll doctor`."
+            )
+        if answering:
+            return ModelError(CUT_OFF)
+        if "Timeout" in self.kinds:
+            return ModelUnavailable(
+                "The model took too long. Try again, or raise BACKSCROLL_MODEL_TIMEOUT."
+            )
+        if _CONNECTION.search(self.kinds):
+            return ModelUnavailable("The model server cannot be reached. Check its URL and health.")
+        return ModelError("The model server sent an error instead of an answer. Try again.")

@@ -1,0 +1,128 @@
+"""What each provider needs installed and set, and what it calls each parameter."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+from bot.settings import Settings
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+Parameters = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One request's options. Those that are None or False are not sent."""
+
+    max_tokens: int
+    context_tokens: int
+    schema: Mapping[str, object] | None
+    temperature: float | None
+    reasoning_effort: str | None
+    old_cap_name: bool
+    ask_for_usage: bool
+
+
+def _without_none(**parameters: object) -> Parameters:
+    return {name: value for name, value in parameters.items() if value is not None}
+
+
+def _response_format(call: Call) -> Parameters | None:
+    if call.schema is None:
+        return None
+    schema = {"name": "answer", "strict": True, "schema": call.schema}
+    return {"type": "json_schema", "json_schema": schema}
+
+
+def _common(call: Call) -> Parameters:
+    return _without_none(max_tokens=call.max_tokens, temperature=call.temperature)
+
+
+def _openai(call: Call) -> Parameters:
+    # Sent as they stand: LangChain would rename the cap, and parse a schema's answer on its own.
+    body = _without_none(
+        temperature=call.temperature,
+        reasoning_effort=call.reasoning_effort,
+        response_format=_response_format(call),
+    )
+    body["max_tokens" if call.old_cap_name else "max_completion_tokens"] = call.max_tokens
+    return {"extra_body": body, "stream_usage": call.ask_for_usage}
+
+
+def _anthropic(call: Call) -> Parameters:
+    output = {"format": {"type": "json_schema", "schema": call.schema}} if call.schema else None
+    return _common(call) | _without_none(output_config=output)
+
+
+def _gemini(call: Call) -> Parameters:
+    return _without_none(
+        max_output_tokens=call.max_tokens,
+        temperature=call.temperature,
+        response_mime_type="application/json" if call.schema else None,
+        response_json_schema=call.schema,
+    )
+
+
+def _groq(call: Call) -> Parameters:
+    return _common(call) | _without_none(response_format=_response_format(call))
+
+
+def _ollama(call: Call) -> Parameters:
+    # Without num_ctx, Ollama silently cuts the prompt to its own default window.
+    options = _without_none(
+        num_predict=call.max_tokens, num_ctx=call.context_tokens, temperature=call.temperature
+    )
+    return _without_none(options=options, format=call.schema)
+
+
+@dataclass(frozen=True, slots=True)
+class Provider:
+    name: str
+    """As LangChain spells it."""
+    parameters: Callable[[Call], Parameters] = _common
+    extra: str | None = None
+    keys: tuple[str, ...] = ()
+    """Any one of these variables will do."""
+
+    def missing(self, settings: Settings) -> str | None:
+        """What to install or set before it can work, found without importing it."""
+        if self is OPENAI and not (settings.openai_api_key or settings.openai_base_url):
+            return "No model is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server."
+        if self.extra and not find_spec(f"langchain_{self.name}"):
+            return f'The {self.extra} extra is missing. Run: pip install ".[{self.extra}]"'
+        if self.keys and not any(map(os.environ.get, self.keys)):
+            return f"The model has no key. Set {self.keys[0]}."
+        return None
+
+
+OPENAI = Provider("openai", _openai)
+
+# LangChain's other providers work once their package is installed, without structured output.
+_OTHERS = (
+    "anthropic_bedrock azure_ai azure_openai baseten bedrock bedrock_converse cohere deepseek "
+    "fireworks google_vertexai huggingface ibm litellm mistralai nvidia openrouter perplexity "
+    "together upstage xai"
+)
+_PROVIDERS = {
+    provider.name: provider
+    for provider in (
+        OPENAI,
+        Provider("anthropic", _anthropic, "anthropic", ("ANTHROPIC_API_KEY",)),
+        Provider("google_genai", _gemini, "gemini", ("GOOGLE_API_KEY", "GEMINI_API_KEY")),
+        Provider("groq", _groq, "groq", ("GROQ_API_KEY",)),
+        Provider("ollama", _ollama, "ollama"),
+        *map(Provider, _OTHERS.split()),
+    )
+}
+_PROVIDERS["gemini"] = _PROVIDERS["google_genai"]
+
+
+def split_name(name: str) -> tuple[Provider, str]:
+    """A name with no known prefix, such as `llama3.2:3b`, goes whole to the OpenAI server."""
+    prefix, _, model = name.partition(":")
+    if model and prefix in _PROVIDERS:
+        return _PROVIDERS[prefix], model
+    return OPENAI, name
