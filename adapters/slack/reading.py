@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from adapters.posts import Attachment, Author, Place, Post
 from adapters.slack.markup import Names, Payload, message_text
 
-__all__ = ["Identity", "Names", "is_speech", "read_message"]
+__all__ = ["Identity", "Names", "is_direct", "is_speech", "read_message"]
 
 # Every other subtype is a notice: joins, topic changes, pins, tombstones and so on.
 _SPEECH = frozenset(
@@ -24,6 +24,11 @@ class Identity:
 
     def wrote(self, message: Payload) -> bool:
         return message.get("user") == self.user_id or message.get("bot_id") == self.bot_id
+
+
+def is_direct(channel_id: str) -> bool:
+    """Group DMs have IDs like channels'."""
+    return channel_id.startswith("D")
 
 
 def is_speech(message: Payload) -> bool:

@@ -1,0 +1,90 @@
+"""The Socket Mode connection, kept up until Slack refuses it for good."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from time import monotonic
+from typing import Any, NoReturn, TypeVar
+
+from slack_bolt.async_app import AsyncApp
+from slack_bolt.request.async_request import AsyncBoltRequest
+from slack_sdk.socket_mode.aiohttp import SocketModeClient
+
+from adapters.slack.api import LIBRARY_LOG, SlackApi
+from adapters.slack.errors import SlackError
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_LONGEST_PAUSE = 30.0
+
+
+class _Socket(SocketModeClient):
+    """One connection, which ends where the SDK's would retry a revoked token for ever."""
+
+    def __init__(
+        self, url: str, proxy: str | None, app: AsyncApp, on_hello: Callable[[], None]
+    ) -> None:
+        super().__init__(app_token="", logger=LIBRARY_LOG)
+        self.wss_uri = url
+        self.proxy = proxy
+        self.ended = asyncio.Event()
+        self._app = app
+        self._on_hello = on_hello
+
+    async def connect_to_new_endpoint(self, force: bool = False) -> None:
+        self.ended.set()
+
+    async def run_message_listeners(self, message: dict[str, Any], raw_message: str) -> None:
+        if message.get("type") == "hello":
+            self._on_hello()
+        elif message.get("type") == "disconnect":
+            self.ended.set()
+        elif "envelope_id" in message:
+            try:
+                # Acknowledged here because Bolt leaves out whatever no listener matches.
+                await self.send_socket_mode_response({"envelope_id": message["envelope_id"]})
+            except ConnectionError:
+                self.ended.set()
+            request = AsyncBoltRequest(mode="socket_mode", body=message["payload"])
+            await self._app.async_dispatch(request)
+
+
+async def stay_connected(
+    api: SlackApi, app_token: str, app: AsyncApp, on_hello: Callable[[], None]
+) -> NoReturn:
+    pause = 0.0
+    while True:
+        opened = await once_reachable(lambda: api.call("apps.connections.open", token=app_token))
+        socket = _Socket(opened["url"], api.proxy, app, on_hello)
+        started = monotonic()
+        try:
+            async with asyncio.timeout(20):
+                await socket.connect()  # type: ignore[no-untyped-call]
+            await socket.ended.wait()
+        except TimeoutError:
+            log.warning("Could not open Slack's WebSocket: check the proxy or firewall.")
+        finally:
+            await socket.close()  # type: ignore[no-untyped-call]
+        if monotonic() - started > _LONGEST_PAUSE:
+            pause = 0.0
+        await asyncio.sleep(pause)
+        pause = _longer(pause)
+
+
+async def once_reachable(request: Callable[[], Awaitable[T]]) -> T:
+    """Outlast an outage, but not a refusal."""
+    pause = 0.0
+    while True:
+        try:
+            return await request()
+        except SlackError as error:
+            if not error.may_pass:
+                raise
+            log.warning("%s Retrying.", error)
+        pause = _longer(pause)
+        await asyncio.sleep(pause)
+
+
+def _longer(pause: float) -> float:
+    return min(2 * pause + 0.25, _LONGEST_PAUSE)

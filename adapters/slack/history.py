@@ -1,0 +1,108 @@
+"""Reading back what was said in a channel or a thread."""
+
+from collections import deque
+from collections.abc import AsyncIterator, Iterable
+from datetime import datetime
+from typing import Any
+
+from adapters.platform import HistoryPage
+from adapters.posts import Post
+from adapters.slack.api import SlackApi
+from adapters.slack.errors import SlackError
+from adapters.slack.markup import Payload
+from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
+
+_PAGE_SIZE = 500
+_LATEST_REPLIES = 50
+# Slack lists replies only under their root, so the roots before a period are searched too.
+_EARLIER_ROOTS = 200
+
+
+async def pages(
+    api: SlackApi, method: str, *, background: bool = False, **arguments: Any
+) -> AsyncIterator[list[Payload]]:
+    cursor = None
+    while True:
+        if background:
+            await api.tier(method).wait_for_lull()
+        response = await api.call(method, limit=_PAGE_SIZE, cursor=cursor, **arguments)
+        yield response["messages"]
+        if not (cursor := (response.get("response_metadata") or {}).get("next_cursor")):
+            return
+
+
+async def thread_before(workspace: Workspace, question: Post) -> list[Post]:
+    """The root of the question's thread, and the latest replies before it."""
+    channel, thread = channel_of(question.place), question.place.thread
+    root: list[Payload] = []
+    replies: deque[Payload] = deque(maxlen=_LATEST_REPLIES)
+    # An answer without the thread is better than one that is a minute late.
+    async for page in pages(
+        workspace.api, "conversations.replies", channel=channel, ts=thread, patience=5
+    ):
+        for message in page:
+            if message["ts"] == thread:
+                root = [message]
+            elif float(message["ts"]) < float(question.id):
+                replies.append(message)
+    return await _read_all(workspace, channel, [*root, *replies], NAME_TIMEOUT)
+
+
+async def channel_history(
+    workspace: Workspace, channel: str, since: datetime | None, cursor: str | None
+) -> AsyncIterator[HistoryPage]:
+    """Newest pages first. The cursor is a root's timestamp, since Slack's own cursors expire."""
+    start = since.timestamp() if since else 0.0
+    earlier_roots = 0
+    broadcasts: set[str] = set()
+    async for page in pages(
+        workspace.api, "conversations.history", background=True, channel=channel, latest=cursor
+    ):
+        batch: list[Payload] = []
+        for message in page:
+            if float(message["ts"]) < start:
+                earlier_roots += 1
+            else:
+                batch.append(message)
+            if message.get("subtype") == "thread_broadcast":
+                broadcasts.add(message["ts"])
+            latest_reply = float(message.get("latest_reply", "inf"))
+            has_replies = message.get("reply_count") and latest_reply >= start
+            if has_replies:
+                replies = await _replies(workspace.api, channel, message["ts"], start)
+                batch += (reply for reply in replies if reply["ts"] not in broadcasts)
+            # Each thread costs a request, so each one read is worth a cursor.
+            if batch and (has_replies or message is page[-1]):
+                yield HistoryPage(await _read_all(workspace, channel, batch, None), message["ts"])
+                batch = []
+        if earlier_roots >= _EARLIER_ROOTS:
+            return
+
+
+async def _replies(api: SlackApi, channel: str, root: str, start: float) -> list[Payload]:
+    thread = pages(api, "conversations.replies", background=True, channel=channel, ts=root)
+    try:
+        return [
+            message
+            async for page in thread
+            for message in page
+            if message["ts"] != root and float(message["ts"]) >= start
+        ]
+    except SlackError as error:
+        if error.code == "thread_not_found":  # Deleted since its root was listed.
+            return []
+        raise
+
+
+async def _read_all(
+    workspace: Workspace, channel: str, messages: Iterable[Payload], name_timeout: float | None
+) -> list[Post]:
+    posts = []
+    for message in sorted(messages, key=lambda message: float(message["ts"])):
+        if name_timeout is None:
+            await workspace.api.tier("users.info").wait_for_lull()
+        post = await workspace.read(channel, message, name_timeout)
+        # A command is not conversation, and `/memory forget WORDS` holds the words.
+        if post and not workspace.is_command(post):
+            posts.append(post)
+    return posts

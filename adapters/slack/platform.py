@@ -1,0 +1,170 @@
+"""Slack as a `Platform`."""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from datetime import datetime
+
+import aiohttp
+
+from adapters.commands import CommandSpec
+from adapters.platform import Finding, HistoryPage, Listener, PlatformError, Reply
+from adapters.posts import Attachment, Author, Place, Post
+from adapters.slack import files
+from adapters.slack.api import SlackApi
+from adapters.slack.connection import once_reachable, stay_connected
+from adapters.slack.errors import missing_scopes
+from adapters.slack.events import EventRouter
+from adapters.slack.history import channel_history, thread_before
+from adapters.slack.manifest import ESSENTIAL_SCOPES
+from adapters.slack.outgoing import NO_PREVIEWS, PART_LENGTH, disarm
+from adapters.slack.replies import reply_to
+from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
+from adapters.splitting import split_markdown
+
+log = logging.getLogger(__name__)
+
+_NOT_CONNECTED = "The bot is not connected to Slack: try again once it is."
+
+
+class SlackPlatform:
+    name = "slack"
+
+    def __init__(
+        self,
+        bot_token: str,
+        app_token: str,
+        commands: Sequence[CommandSpec],
+        *,
+        api_url: str | None = None,
+    ) -> None:
+        self._bot_token = bot_token
+        self._app_token = app_token
+        self._commands = commands
+        self._api_url = api_url
+        self._signed_in: Workspace | None = None
+        self._me: Author | None = None
+
+    @property
+    def me(self) -> Author:
+        if self._me is None:
+            raise PlatformError(_NOT_CONNECTED)
+        return self._me
+
+    async def run(self, listener: Listener) -> None:
+        async with self._open_api() as api:
+            workspace = await once_reachable(lambda: self._sign_in(api))
+            if _lacks_essentials(workspace):
+                raise PlatformError(missing_scopes(workspace.missing_scopes))
+            if workspace.missing_scopes:
+                log.warning(missing_scopes(workspace.missing_scopes))
+            log.info("Signed in to the Slack workspace %s", workspace.name)
+            name = await workspace.directory.user_name(workspace.me.user_id, NAME_TIMEOUT)
+            self._me = Author(workspace.me.user_id, name, "bot")
+            router = EventRouter(self, workspace, listener)
+            self._signed_in = workspace
+            try:
+                await stay_connected(api, self._app_token, router.bolt_app(), router.on_hello)
+            except PlatformError:
+                # Uninstalling revokes the token, and the erasure that it started must finish.
+                await router.finish()
+                raise
+            finally:
+                await router.cancel()
+                workspace.directory.close()
+                self._signed_in = None
+
+    def serves(self, conversation: str) -> bool:
+        workspace = self._signed_in
+        if workspace is None or not workspace.installed:
+            return False
+        return conversation.startswith(f"{workspace.space}:")
+
+    def reply(self, question: Post, *, resume: bool = False) -> AbstractAsyncContextManager[Reply]:
+        return reply_to(self._workspace, question, resume=resume)
+
+    async def announce(self, place: Place, text: str) -> None:
+        for part in split_markdown(text, PART_LENGTH):
+            await self._workspace.api.call(
+                "chat.postMessage",
+                channel=channel_of(place),
+                markdown_text=disarm(part),
+                **NO_PREVIEWS,
+            )
+
+    async def surroundings(self, question: Post) -> Sequence[Post]:
+        return await thread_before(self._workspace, question) if question.place.thread else ()
+
+    def history(
+        self, place: Place, since: datetime | None, cursor: str | None = None
+    ) -> AsyncIterator[HistoryPage]:
+        return channel_history(self._workspace, channel_of(place), since, cursor)
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return await files.download(self._workspace.api, attachment, max_bytes)
+
+    async def prepare_to_listen(self, place: Place) -> str:
+        api, channel = self._workspace.api, channel_of(place)
+        # Reading needs the same membership and scope as hearing, and its error names which.
+        await api.call("conversations.history", channel=channel, limit=1)
+        details = (await api.call("conversations.info", channel=channel))["channel"]
+        if details.get("is_ext_shared") or details.get("is_pending_ext_shared"):
+            return "This channel is shared, so people from another organisation are included."
+        return ""
+
+    async def check(self) -> Sequence[Finding]:
+        async with self._open_api() as api:
+            return [*await self._check_bot_token(api), await self._check_app_token(api)]
+
+    async def _check_bot_token(self, api: SlackApi) -> list[Finding]:
+        findings = []
+        try:
+            workspace = await self._sign_in(api)
+            findings.append(Finding("ok", f"Slack accepts the bot token for {workspace.name}."))
+            findings.append(_check_scopes(workspace))
+            if not workspace.missing_scopes:
+                findings.append(await _check_membership(api))
+        except PlatformError as error:
+            findings.append(Finding("failure", str(error)))
+        return findings
+
+    async def _check_app_token(self, api: SlackApi) -> Finding:
+        try:
+            await api.call("apps.connections.open", token=self._app_token, patience=5)
+        except PlatformError as error:
+            return Finding("failure", str(error))
+        return Finding("ok", "Slack accepts the app-level token for Socket Mode.")
+
+    async def _sign_in(self, api: SlackApi) -> Workspace:
+        return Workspace(api, await api.call("auth.test", patience=5), self._commands)
+
+    @asynccontextmanager
+    async def _open_api(self) -> AsyncIterator[SlackApi]:
+        timeout = aiohttp.ClientTimeout(total=120, sock_connect=10, sock_read=30)
+        async with aiohttp.ClientSession(timeout=timeout) as session:
+            yield SlackApi(session, self._bot_token, self._api_url)
+
+    @property
+    def _workspace(self) -> Workspace:
+        if self._signed_in is None:
+            raise PlatformError(_NOT_CONNECTED)
+        return self._signed_in
+
+
+def _lacks_essentials(workspace: Workspace) -> bool:
+    return any(scope in ESSENTIAL_SCOPES for scope in workspace.missing_scopes)
+
+
+def _check_scopes(workspace: Workspace) -> Finding:
+    if workspace.missing_scopes:
+        return Finding("failure", missing_scopes(workspace.missing_scopes))
+    return Finding("ok", "The Slack app has every scope that it needs.")
+
+
+async def _check_membership(api: SlackApi) -> Finding:
+    joined = await api.call(
+        "users.conversations", types="public_channel,private_channel", patience=5
+    )
+    if joined["channels"]:
+        return Finding("ok", "The bot is a member of at least one Slack channel.")
+    return Finding("warning", "The bot is in no Slack channel yet: add it to one with /invite.")

@@ -1,0 +1,74 @@
+"""The workspace that a bot token belongs to."""
+
+from collections.abc import Sequence
+
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from adapters.commands import CommandSpec, is_command
+from adapters.platform import PlatformError
+from adapters.posts import Place, Post
+from adapters.slack.api import SlackApi
+from adapters.slack.directory import Directory
+from adapters.slack.manifest import SCOPES
+from adapters.slack.markup import Payload
+from adapters.slack.reading import Identity, is_direct, is_speech, read_message
+from adapters.streaming import RateBudget
+
+NAME_TIMEOUT = 1.5
+
+
+def channel_of(place: Place) -> str:
+    return place.conversation.rpartition(":")[2]
+
+
+class Workspace:
+    def __init__(
+        self, api: SlackApi, auth: AsyncSlackResponse, commands: Sequence[CommandSpec]
+    ) -> None:
+        if not auth.get("bot_id"):
+            raise PlatformError(
+                "SLACK_BOT_TOKEN is not a bot's token: "
+                "copy the Bot User OAuth Token (xoxb-...) from OAuth & Permissions."
+            )
+        self.api = api
+        self.directory = Directory(api)
+        self.me = Identity(auth["user_id"], auth["bot_id"])
+        # Always our own team: in a shared channel, an event may name the other side's.
+        self.team: str = auth["team_id"]
+        self.space = f"slack:{self.team}"
+        self.name: str = auth.get("team", self.team)
+        self.installed = True
+        # Mid-stream changes, in all conversations together, leave room in each tier for endings.
+        self.update_budget = RateBudget(per_second=0.5, burst=12)
+        self.append_budget = RateBudget(per_second=1.3, burst=30)
+        granted = auth.headers.get("x-oauth-scopes", "").replace(",", " ").split()
+        self.missing_scopes = [scope for scope in SCOPES if granted and scope not in granted]
+        self._site: str = auth.get("url", "")
+        self._commands = commands
+
+    def conversation(self, channel: str) -> str:
+        return f"{self.space}:{channel}"
+
+    def place(self, channel: str) -> Place:
+        return Place(
+            self.conversation(channel),
+            name=self.directory.names.channels.get(channel, ""),
+            direct=is_direct(channel),
+            site=self._site,
+        )
+
+    async def read(self, channel: str, message: Payload, timeout: float | None) -> Post | None:
+        if not is_speech(message):
+            return None
+        await self.directory.learn_names(channel, message, timeout)
+        return read_message(message, self.place(channel), self.directory.names, self.me)
+
+    def is_command(self, post: Post) -> bool:
+        return post.addressed and is_command(post.text, self._commands)
+
+    async def is_admin(self, user_id: str) -> bool:
+        """Never cached, so that a demotion holds at once."""
+        user = (await self.api.call("users.info", user=user_id))["user"]
+        teams = [user.get("team_id", self.team), *user.get("enterprise_user", {}).get("teams", ())]
+        # Someone from another organisation may well be an admin of their own workspace.
+        return self.team in teams and bool(user.get("is_admin") or user.get("is_owner"))

@@ -1,0 +1,91 @@
+"""Reading Slack's markup, and disarming ours."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from adapters.posts import Place
+from adapters.slack.outgoing import disarm, disarm_addition
+from adapters.slack.reading import Identity, Names, read_message
+from tests.fakes.slack.rules import PING
+
+NAMES = Names({"U1": "Ada", "U2": "Bo"}, {"C1": "general"})
+
+
+def read(**message):
+    message = {"ts": "1700000000.000100", "user": "U1", **message}
+    return read_message(message, Place("slack:T:C1"), NAMES, Identity("UBOT", "BBOT"))
+
+
+def section(text):
+    return {"type": "section", "text": {"type": "mrkdwn", "text": text}}
+
+
+def rich(*elements):
+    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]}
+
+
+@pytest.mark.parametrize(
+    ("mrkdwn", "text"),
+    [
+        ("<@UBOT>: ask <@U2> in <#C1|> or <#C9|ops>", "ask @Bo in #general or #ops"),
+        ("thanks <@UBOT> for that", "thanks for that"),
+        ("<!here> <!subteam^S1|@oncall> <@U9>", "@here @oncall @U9"),
+        ("&lt;@U2&gt; &amp;lt; a &lt; b", "<@U2> &lt; a < b"),
+        ("<https://a.example?x=1&amp;y=2|docs>", "[docs](https://a.example?x=1&y=2)"),
+        ("<http://a.example|a.example> <mailto:a@b.c|a@b.c>", "a.example a@b.c"),
+        ("<!date^1392734382^{date}|18 February>", "18 February"),
+    ],
+)
+def test_mrkdwn_becomes_readable(mrkdwn, text):
+    assert read(text=mrkdwn).text == text
+
+
+@pytest.mark.parametrize(
+    ("message", "text"),
+    [
+        ({"text": "hi", "blocks": [rich({"type": "text", "text": "hi"})]}, "hi"),
+        ({"blocks": [rich({"type": "user", "user_id": "U2"})]}, "@Bo"),
+        ({"text": "Disk full", "blocks": [section("*Disk* full")]}, "*Disk* full"),
+        ({"text": "Alert", "blocks": [section("Disk full")]}, "Alert\nDisk full"),
+        ({"attachments": [{"fallback": "Disk full"}]}, "Disk full"),
+        (
+            {"attachments": [{"fallback": "db", "fields": [{"title": "Host", "value": "db"}]}]},
+            "Host: db",
+        ),
+        ({"text": "see", "attachments": [{"is_msg_unfurl": True, "text": "secret"}]}, "see"),
+        (
+            {"attachments": [{"is_share": True, "author_name": "Bo", "text": "news"}]},
+            "Forwarded: Bo: news",
+        ),
+    ],
+)
+def test_blocks_and_attachments_are_read_once(message, text):
+    assert read(**message).text == text
+
+
+def test_apps_never_address_the_bot_and_notices_are_not_posts():
+    post = read(text="<@UBOT> hi", bot_id="B1", bot_profile={"name": "CI"})
+    assert (post.addressed, post.author.name, post.author.kind) == (False, "CI", "app")
+    assert read(user="UBOT", bot_id="BBOT", files=[{"url_private": "x"}]).attachments == ()
+    assert read(subtype="channel_join", text="joined") is None
+
+
+def test_code_is_left_alone():
+    code = "a < b && List<int> <!DOCTYPE html> <!-- x --> ada@here.example"
+    assert disarm(code) == code
+
+
+PIECES = ["<", "!", "@", ">", " ", "U1", "channel", "here", "every", "one", "subteam^S1", "|"]
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from([*PIECES, "<!here>", "<@U1>"])).map("".join), st.integers(1, 12))
+def test_no_way_of_chunking_lets_a_ping_through(text, size):
+    sent = "".join(
+        disarm_addition(text[:start], text[start : start + size])
+        for start in range(0, len(text), size)
+    )
+    assert not PING.search(sent)
+    assert not PING.search(disarm(text))
+    assert sent.replace("\u200b", "") == text

@@ -1,0 +1,3 @@
+from tests.fakes.slack.chat import FakeSlack
+
+__all__ = ["FakeSlack"]
