@@ -26,6 +26,11 @@ class Forgetting:
     async def edit(self, conversation: Conversation, draft: Draft) -> None:
         await self._database.write(erasing.replace, conversation.key, draft, content_words)
 
+    async def attach(self, conversation_id: str, message_id: str, attached: str) -> None:
+        await self._database.write(
+            erasing.attach, conversation_id, message_id, attached, content_words
+        )
+
     async def erase_thread(self, conversation_id: str, thread: str) -> None:
         await self.erase(Address(conversation_id), Selection(thread=thread))
 

@@ -21,9 +21,11 @@ class Leases:
     def expiry(self) -> int:
         return clock.now() + TERM
 
-    async def take(self, job: Job) -> bool:
+    async def take(self, job: Job, progress: str = "") -> bool:
         """Take a job that is new, or that was left unfinished."""
-        return await self._database.write(leases.take, job, self.owner, clock.now(), self.expiry())
+        return await self._database.write(
+            leases.take, job, self.owner, clock.now(), self.expiry(), progress
+        )
 
     async def take_over(self, job: Job) -> bool:
         """Take one of `unfinished`, unless another process has got to it."""

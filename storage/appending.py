@@ -7,7 +7,7 @@ from typing import NamedTuple
 from storage import barriers, clock, conversations, people
 from storage.conversations import Address, Conversation
 from storage.database import Sql
-from storage.log import Kind
+from storage.log import Kind, Message
 
 
 class Draft(NamedTuple):
@@ -24,6 +24,10 @@ class Draft(NamedTuple):
     reply_to: str | None = None
     addressed: bool = False
     edited: int | None = None
+
+    @classmethod
+    def of(cls, message: Message) -> "Draft":
+        return cls(*(getattr(message, field) for field in cls._fields))
 
 
 @dataclass(slots=True)
@@ -61,10 +65,13 @@ def append_history(sql: Sql, address: Address, drafts: Sequence[Draft]) -> Tally
     return tally
 
 
-def overhear(sql: Sql, address: Address, drafts: Sequence[Draft]) -> None:
-    """Add messages that were not addressed to the bot, if it is listening."""
-    if conversations.is_listening(sql, address):
-        append(sql, conversations.enter(sql, address), drafts)
+def append_one(sql: Sql, address: Address, draft: Draft) -> bool:
+    return append(sql, conversations.enter(sql, address), [draft]).added == 1
+
+
+def overhear(sql: Sql, address: Address, draft: Draft) -> bool:
+    """Add a message that was not addressed to the bot, if it is listening."""
+    return conversations.is_listening(sql, address) and append_one(sql, address, draft)
 
 
 def admissible(sql: Sql, conversation: Conversation, drafts: Sequence[Draft]) -> list[Draft]:
@@ -129,17 +136,14 @@ def _meet_authors(sql: Sql, space: str, drafts: Sequence[Draft]) -> None:
         people.meet(sql, space, author_id, draft.author, draft.time, known.get(author_id), is_bot)
 
 
-def claim(sql: Sql, conversation: Conversation, question: Draft) -> bool:
-    """Store a question. True for the one caller, in any process, who is to answer it.
+def unstored(sql: Sql, conversation: Conversation, drafts: Sequence[Draft]) -> list[Message]:
+    """Drafts as messages that can go in a prompt without entering the log. Their seq is 0."""
+    names = {draft.author_id: draft.author for draft in drafts}
+    labels = people.labels_for(sql, conversation.space, names)
+    return [Message(seq=0, label=labels[draft.author_id], **draft._asdict()) for draft in drafts]
 
-    The message may be in the log already, put there by a backfill that ran ahead of its event.
-    """
-    if append(sql, conversation, [question]).skipped:
-        return barriers.bury_first(sql, conversation, question.id)
-    claimed = sql.run(
-        "UPDATE messages SET claimed = 1, addressed = 1"
-        " WHERE conversation = ? AND id = ? AND erased_in_epoch IS NULL AND claimed = 0",
-        conversation.key,
-        question.id,
-    )
-    return claimed == 1
+
+def borrow(sql: Sql, conversation: Conversation, drafts: Sequence[Draft]) -> list[Message]:
+    """What was read from the platform for one answer, less what was erased or opted out."""
+    wanted = admissible(sql, conversation, drafts)
+    return unstored(sql, conversation, unfenced(sql, conversation, wanted))

@@ -13,14 +13,13 @@ SCHEMA = (
         name TEXT NOT NULL,
         site TEXT NOT NULL,
         parent TEXT,
-        direct INTEGER NOT NULL,
         size BIGINT NOT NULL DEFAULT 0,
         last_seq BIGINT NOT NULL DEFAULT 0,
         epoch BIGINT NOT NULL DEFAULT 0,
         last_asked BIGINT,
         memory_type TEXT,
         memory_size INTEGER,
-        listening INTEGER,
+        listening_since BIGINT,
         persona TEXT,
         model TEXT,
         retention_days INTEGER
@@ -28,7 +27,7 @@ SCHEMA = (
     "CREATE INDEX conversations_by_space ON conversations (space)",
 )
 
-Setting = Literal["listening", "persona", "model", "retention_days"]
+Setting = Literal["listening_since", "persona", "model", "retention_days"]
 
 
 class Address(NamedTuple):
@@ -38,7 +37,6 @@ class Address(NamedTuple):
     name: str = ""
     site: str = ""
     parent: str | None = None
-    direct: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +49,6 @@ class Conversation:
     name: str
     site: str
     parent: str | None
-    direct: bool
     size: int
     """How many messages it holds."""
     last_seq: int
@@ -61,18 +58,19 @@ class Conversation:
     """When someone last talked to the bot here."""
     memory_type: str | None
     memory_size: int | None
-    listening: bool
+    listening_since: int
+    """0 when not listening."""
     persona: str | None
     model: str | None
     retention_days: int | None
 
 
 _SELECT = """
-    SELECT own.key, own.id, own.space, own.name, own.site, own.parent, own.direct = 1,
+    SELECT own.key, own.id, own.space, own.name, own.site, own.parent,
         own.size, own.last_seq, own.epoch, own.last_asked,
         COALESCE(own.memory_type, parent.memory_type),
         CASE WHEN own.memory_type IS NULL THEN parent.memory_size ELSE own.memory_size END,
-        COALESCE(own.listening, parent.listening, 0) = 1,
+        COALESCE(own.listening_since, parent.listening_since, 0),
         COALESCE(own.persona, parent.persona),
         COALESCE(own.model, parent.model),
         COALESCE(own.retention_days, parent.retention_days)
@@ -108,19 +106,17 @@ def lock(sql: Sql, key: int) -> Conversation:
 def enter(sql: Sql, address: Address) -> Conversation:
     """Lock a conversation, first creating it or bringing its description up to date."""
     ((key,),) = sql.rows(
-        """INSERT INTO conversations AS known (id, space, name, site, parent, direct)
-        VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+        """INSERT INTO conversations AS known (id, space, name, site, parent)
+        VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
             name = COALESCE(NULLIF(excluded.name, ''), known.name),
             site = COALESCE(NULLIF(excluded.site, ''), known.site),
-            parent = COALESCE(excluded.parent, known.parent),
-            direct = CASE WHEN excluded.direct = 1 THEN 1 ELSE known.direct END
+            parent = COALESCE(excluded.parent, known.parent)
         RETURNING key""",
         address.id,
         space_of(address.id),
         address.name,
         address.site,
         address.parent,
-        int(address.direct),
     )
     return get(sql, key)
 
@@ -128,8 +124,8 @@ def enter(sql: Sql, address: Address) -> Conversation:
 def is_listening(sql: Sql, address: Address) -> bool:
     """Answers without creating a row, as most channels that the bot can see never need one."""
     rows = sql.rows(
-        "SELECT listening FROM conversations WHERE id IN (?, ?) AND listening IS NOT NULL"
-        " ORDER BY id = ? DESC",
+        "SELECT listening_since FROM conversations"
+        " WHERE id IN (?, ?) AND listening_since IS NOT NULL ORDER BY id = ? DESC",
         address.id,
         address.parent,
         address.id,
@@ -140,9 +136,14 @@ def is_listening(sql: Sql, address: Address) -> bool:
 def in_use(sql: Sql) -> list[Conversation]:
     """Those that hold a message or have chosen how to remember."""
     rows = sql.rows(
-        f"{_SELECT} WHERE own.size > 0 OR own.memory_type IS NOT NULL OR own.listening = 1"
+        f"{_SELECT} WHERE own.size > 0 OR own.memory_type IS NOT NULL OR own.listening_since > 0"
         " ORDER BY own.id"
     )
+    return [Conversation(*row) for row in rows]
+
+
+def listened_to(sql: Sql) -> list[Conversation]:
+    rows = sql.rows(f"{_SELECT} WHERE COALESCE(own.listening_since, parent.listening_since) > 0")
     return [Conversation(*row) for row in rows]
 
 
@@ -174,7 +175,7 @@ def reset(sql: Sql, key: int) -> None:
     """Forget the name and settings of a conversation that is gone."""
     sql.run(
         """UPDATE conversations SET name = '', last_asked = NULL, memory_type = NULL,
-            memory_size = NULL, listening = NULL, persona = NULL, model = NULL,
+            memory_size = NULL, listening_since = NULL, persona = NULL, model = NULL,
             retention_days = NULL
         WHERE key = ?""",
         key,

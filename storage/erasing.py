@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from storage import appending, barriers, clock, conversations, facts, index, log, replies, summaries
 from storage.appending import Draft
-from storage.conversations import Conversation
+from storage.conversations import Address, Conversation
 from storage.database import Sql
 from storage.log import Erasure, Message
 from storage.spans import within
@@ -86,12 +86,23 @@ def replace(sql: Sql, key: int, draft: Draft, words_of: WordsOf) -> None:
         return
     kept_words = words_of(f"{draft.text}\n{draft.attached}")
     echo_ids = _echoes(sql, conversation, [old], words_of, except_words=kept_words)
-    only_grew = draft.text == old.text and draft.attached.startswith(old.attached)
+    only_grew = draft.text == old.text and len(draft.attached) > len(old.attached)
     _remove(sql, conversation, [old], log.by_ids(sql, conversation, echo_ids), only_grew)
     in_place = draft._replace(
         time=old.time, thread=old.thread, reply_to=old.reply_to, addressed=old.addressed
     )
     appending.insert(sql, conversation, [in_place], claimed=old.addressed)
+
+
+def attach(
+    sql: Sql, conversation_id: str, message_id: str, attached: str, words_of: WordsOf
+) -> None:
+    """Give a stored message the text of its files, which takes a while to read."""
+    conversation = conversations.enter(sql, Address(conversation_id))
+    for message in log.by_ids(sql, conversation, [message_id]):
+        # An edit may have removed the files meanwhile.
+        if message.attached:
+            replace(sql, conversation.key, Draft.of(message)._replace(attached=attached), words_of)
 
 
 def _echoes(

@@ -11,7 +11,7 @@ SCHEMA = (
         subject TEXT NOT NULL,
         owner TEXT NOT NULL,
         expires BIGINT NOT NULL,
-        progress TEXT NOT NULL DEFAULT '',
+        progress TEXT NOT NULL,
         PRIMARY KEY (conversation, kind, subject)
     )""",
 )
@@ -25,16 +25,17 @@ class Job(NamedTuple):
     subject: str = ""
 
 
-def take(sql: Sql, job: Job, owner: str, now: int, expires: int) -> bool:
-    """Take a job that is new, or that its owner has left."""
+def take(sql: Sql, job: Job, owner: str, now: int, expires: int, progress: str = "") -> bool:
+    """Take a job that is new, or that its owner has left. `progress` is for whoever resumes it."""
     taken = sql.run(
-        """INSERT INTO leases (conversation, kind, subject, owner, expires) VALUES (?, ?, ?, ?, ?)
+        """INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?)
         ON CONFLICT (conversation, kind, subject)
         DO UPDATE SET owner = excluded.owner, expires = excluded.expires
         WHERE leases.expires < ?""",
         *job,
         owner,
         expires,
+        progress,
         now,
     )
     return taken == 1

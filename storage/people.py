@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import zlib
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from storage.database import Sql
@@ -48,17 +49,26 @@ def find(sql: Sql, space: str, ids: list[str]) -> dict[str, Person]:
     return {row[0]: Person(*row) for row in rows}
 
 
-def label_for(sql: Sql, space: str, person_id: str, name: str) -> str:
-    """Whoever had a name first keeps it plain; a namesake gets a tag that no name can hold."""
-    plain = _NOT_IN_LABELS.sub(" ", unicodedata.normalize("NFKC", name)).strip()[:LONGEST_LABEL]
-    plain = plain or "someone"
-    taken = sql.rows(
-        "SELECT 1 FROM people WHERE space = ? AND folded_label = ? AND id <> ? AND is_bot = 0",
+def labels_for(sql: Sql, space: str, names: Mapping[str, str]) -> dict[str, str]:
+    """By ID. Whoever had a name first keeps it plain; a namesake gets a tag that no name holds."""
+    plain = {person_id: _plain(name) for person_id, name in names.items()}
+    rows = sql.rows(
+        "SELECT folded_label, id FROM people WHERE space = ? AND folded_label IN ? AND is_bot = 0",
         space,
-        plain.casefold(),
-        person_id,
+        [label.casefold() for label in plain.values()],
     )
-    return f"{plain} #{zlib.crc32(person_id.encode()) & 0xFFFF:04x}" if taken else plain
+    holders = dict(rows)
+    return {
+        person_id: label
+        if holders.setdefault(label.casefold(), person_id) == person_id
+        else f"{label} #{zlib.crc32(person_id.encode()) & 0xFFFF:04x}"
+        for person_id, label in plain.items()
+    }
+
+
+def _plain(name: str) -> str:
+    words = _NOT_IN_LABELS.sub(" ", unicodedata.normalize("NFKC", name))
+    return words.strip()[:LONGEST_LABEL] or "someone"
 
 
 def meet(
@@ -67,7 +77,10 @@ def meet(
     """Note the name that someone had at `time`, unless a later one is known."""
     if known and known.named_at > time:
         return
-    label = known.label if known and known.name == name else label_for(sql, space, person_id, name)
+    if known and known.name == name:
+        label = known.label
+    else:
+        label = labels_for(sql, space, {person_id: name})[person_id]
     sql.run(
         """INSERT INTO people (space, id, name, label, folded_label, named_at, is_bot)
         VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, id) DO UPDATE SET

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from storage import appending, barriers, conversations, log, people
+from storage import appending, barriers, log, people
 from storage.appending import Draft
 from storage.clock import FOREVER
 from storage.conversations import Conversation
@@ -49,7 +49,6 @@ class Tie(NamedTuple):
 class Report:
     """What `/memory why` tells."""
 
-    reply_id: str
     memory_type: str
     model: str
     prompt: str
@@ -60,26 +59,28 @@ class Report:
     seconds: float
 
 
+class Record(NamedTuple):
+    reply: Draft
+    epoch: int
+    """The conversation's, when the prompt was gathered."""
+    spans: Sequence[Span]
+    """What the prompt held."""
+    ties: Sequence[Tie]
+    report: Report
+
+
 class Reply(NamedTuple):
     id: str
     text: str
     spans: Sequence[Sequence[int]]
 
 
-def record(
-    sql: Sql,
-    seen: Conversation,
-    reply: Draft,
-    spans: Sequence[Span],
-    ties: Sequence[Tie],
-    report: Report,
-) -> bool:
-    """Store a reply, unless something that its prompt held has been erased since `seen`."""
-    conversation = conversations.lock(sql, seen.key)
-    later_parts = [tie.message_id for tie in ties if tie.author_id == reply.author_id]
-    outdated = _is_outdated(sql, conversation, seen.epoch, spans, ties)
-    if outdated or not appending.append(sql, conversation, [reply]).added:
-        barriers.bury(sql, conversation, [reply.id, *later_parts])
+def store(sql: Sql, conversation: Conversation, record: Record) -> bool:
+    """Store a reply, unless something that its prompt held has been erased since."""
+    reply, epoch, spans, ties, report = record
+    if _is_outdated(sql, conversation, epoch, spans, ties):
+        return False
+    if not appending.append(sql, conversation, [reply]).added:
         return False
     held = json.dumps(spans)
     sql.run("INSERT INTO reply_prompts VALUES (?, ?, ?)", conversation.key, reply.id, held)

@@ -27,6 +27,12 @@ Purpose = Literal["replies", "upkeep"]
 Pace = Literal["allowed", "tell", "ignore"]
 
 
+class Rate(NamedTuple):
+    person: str
+    per_minute: int
+    """0 is no limit."""
+
+
 class Spent(NamedTuple):
     replies: int = 0
     upkeep: int = 0
@@ -54,8 +60,11 @@ def spent(sql: Sql, day: str, account: str) -> Spent:
     return Spent(*rows[0]) if rows else Spent()
 
 
-def pace(sql: Sql, person: str, per_minute: int, now: int) -> Pace:
+def pace(sql: Sql, rate: Rate, now: int) -> Pace:
     """Count an answer if the last minute has room for it. A refusal is told once a minute."""
+    person, per_minute = rate
+    if not per_minute:
+        return "allowed"
     ((answered, told_until),) = sql.rows(
         "INSERT INTO rates VALUES (?, '[]', ?, 0) ON CONFLICT (person)"
         " DO UPDATE SET last_asked = excluded.last_asked RETURNING answered, told_until",
