@@ -6,17 +6,50 @@ Other text is priced nearer to what a small open model needs, whose window is ea
 """
 
 from bisect import bisect_right
+from collections.abc import Iterable
+from string import ascii_lowercase, ascii_uppercase, digits
 
 ELLIPSIS = "…"
 
+_EIGHTHS = 8
+_PRICES: tuple[tuple[Iterable[int], int], ...] = (
+    # Eighths of a token. A later row overrides an earlier one.
+    (range(0x80), 5),  # punctuation
+    (ascii_lowercase.encode(), 2),
+    (b"jqxz", 6),  # rare in English, so a sign of another language or of random text
+    (ascii_uppercase.encode(), 5),
+    (b" ", 1),
+    (digits.encode() + b"\n", 8),
+    # Any other character is priced by its first byte, which tells its script.
+    (range(0xC0, 0xCE), 20),  # accented Latin, for the word that it breaks up as well
+    (range(0xCE, 0xE0), 9),  # Greek, Hebrew, Arabic
+    (range(0xD0, 0xD4), 5),  # Cyrillic
+    (range(0xE0, 0xF0), 13),  # the scripts of South and East Asia
+    (b"\xe2", 10),  # curly quotes, dashes and symbols
+    (range(0xEA, 0xEE), 16),  # Korean
+    (range(0xF0, 0x100), 30),  # emoji
+)
+_PRICE_OF = {byte: price for group, price in _PRICES for byte in group}
+_PRICE_TABLE = bytes(_PRICE_OF.get(byte, 0) for byte in range(256))
+
+# In base64, hashes and identifiers, a token ends wherever a small letter meets a capital or digit.
+_SHAPE_TABLE = bytes.maketrans(
+    (ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 36
+)
+_BREAK_PRICE = 10
+
 
 def count_tokens(text: str) -> int:
-    return -(-len(text.encode(errors="surrogatepass")) // 4)
+    encoded = text.encode(errors="surrogatepass")
+    price = sum(encoded.translate(_PRICE_TABLE))
+    price += _BREAK_PRICE * encoded.translate(_SHAPE_TABLE).count(b"aA")
+    return -(-price // _EIGHTHS)
 
 
 def clip(text: str, tokens: int) -> str:
     """The start of `text` that fits in `tokens`, ending in an ellipsis if any was cut."""
-    text = text[: (max(tokens, 0) + 1) * 8]
+    # No character costs less than an eighth, so the rest of a huge text need not be read.
+    text = text[: (max(tokens, 0) + 1) * _EIGHTHS]
     if count_tokens(text) <= tokens:
         return text
     fitting = bisect_right(
