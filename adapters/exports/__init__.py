@@ -1,0 +1,1 @@
+"""Reads the history that Slack, DiscordChatExporter and Backscroll itself export."""

@@ -1,0 +1,166 @@
+"""Slack's export, and slackdump's copy of its layout: a folder a conversation, a file a day."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from adapters.exports.files import ExportFile
+from adapters.exports.parsing import Advance, array_items
+from adapters.exports.records import (
+    EMPTY,
+    MALFORMED,
+    NOTICE,
+    WRONG_SHAPE,
+    ExportError,
+    Record,
+    Skipped,
+)
+from adapters.posts import Place
+from adapters.slack.markup import Payload
+from adapters.slack.reading import Names, read_message
+
+_CONVERSATION_LISTS = ("channels.json", "groups.json", "dms.json", "mpims.json")
+_USER_LISTS = ("users.json", "org_users.json")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
+
+Folders = Mapping[str, Sequence[ExportFile]]
+
+
+@dataclass(frozen=True, slots=True)
+class SlackConversation:
+    place: Place
+    days: Sequence[ExportFile]
+    names: Names
+
+    @property
+    def size(self) -> int:
+        return sum(day.size for day in self.days)
+
+    def check(self) -> None:
+        for day in self.days:
+            for _ in array_items(day):
+                pass
+
+    def read(self, advance: Advance) -> Iterator[Record | Skipped]:
+        for day in self.days:
+            yield from map(self._record, array_items(day, advance))
+
+    def _record(self, message: Payload) -> Record | Skipped:
+        try:
+            post = read_message(message, self.place, self.names)
+        except (*WRONG_SHAPE, OSError):
+            return MALFORMED
+        if post is None:
+            return NOTICE
+        if not isinstance(post.id, str):
+            return MALFORMED
+        return Record(post) if post.text or post.attachments else EMPTY
+
+
+def workspace_folders(files: Iterable[ExportFile]) -> list[str]:
+    """One for a workspace's export. On Grid, one for the organisation and one a workspace."""
+    return sorted({file.folder for file in files if file.name in _CONVERSATION_LISTS})
+
+
+def conversations(
+    files: Sequence[ExportFile], fallback_team: str | None
+) -> Iterator[SlackConversation | Skipped]:
+    lists: dict[str, list[ExportFile]] = defaultdict(list)
+    days: dict[str, dict[str, list[ExportFile]]] = defaultdict(lambda: defaultdict(list))
+    for file in files:
+        if _DAY.fullmatch(file.name):
+            workspace, _, conversation = file.folder.rpartition("/")
+            days[workspace][conversation].append(file)
+        elif file.name in _CONVERSATION_LISTS + _USER_LISTS:
+            lists[file.folder].append(file)
+    for workspace in workspace_folders(files):
+        try:
+            yield from _workspace(workspace, lists, days[workspace], fallback_team)
+        except WRONG_SHAPE as error:
+            raise ExportError(
+                f"{workspace or '.'} has a list of channels or users that is not as Slack writes "
+                "it. Import the export as it was downloaded."
+            ) from error
+
+
+def _workspace(
+    root: str, lists: Folders, days: Folders, fallback_team: str | None
+) -> Iterator[SlackConversation | Skipped]:
+    channels = [
+        channel
+        for file in lists[root]
+        if file.name in _CONVERSATION_LISTS
+        for channel in array_items(file)
+    ]
+    # A Grid workspace sits in `teams/NAME`, and shares the organisation's list of users.
+    organisation = root.rpartition("/")[0].removesuffix("teams").removesuffix("/")
+    inherited = [file for file in lists.get(organisation, ()) if file.name == "org_users.json"]
+    user_lists = [file for file in (*inherited, *lists[root]) if file.name in _USER_LISTS]
+    names = Names(
+        users={user["id"]: _name_of(user) for file in user_lists for user in array_items(file)},
+        channels={channel["id"]: channel["name"] for channel in channels if channel.get("name")},
+    )
+    by_folder: dict[str, dict[str, Payload]] = defaultdict(dict)
+    for channel in channels:
+        for folder in (channel["id"], channel.get("name") or ""):
+            by_folder[unicodedata.normalize("NFC", folder)][channel["id"]] = channel
+
+    team = _team_of_members(user_lists) or _team_of_messages(days)
+    for folder, files in days.items():
+        candidates = list(by_folder[folder].values())
+        if len(candidates) != 1:
+            count = "more than one entry" if candidates else "no entry"
+            yield Skipped(f"has {count} in the export's lists of channels.", files[0].folder)
+        elif channel_team := (
+            team or _workspace_id(candidates[0].get("context_team_id")) or fallback_team
+        ):
+            channel_id = candidates[0]["id"]
+            name = names.channels.get(channel_id, "")
+            place = Place(f"slack:{channel_team}:{channel_id}", name, direct=channel_id[0] == "D")
+            yield SlackConversation(place, files, names)
+        else:
+            yield Skipped(
+                "does not say which workspace it belongs to. Pass --slack-team with the ID, "
+                "starting with T, that Slack's address shows in a browser.",
+                files[0].folder,
+            )
+
+
+def _name_of(user: Payload) -> str:
+    profile = user.get("profile") or {}
+    names = (profile.get("display_name"), profile.get("real_name"), user.get("real_name"))
+    return str(next(filter(None, names), user.get("name") or user["id"]))
+
+
+def _team_of_members(user_lists: Iterable[ExportFile]) -> str | None:
+    """A workspace's own list is mostly its members, but may name guests from other teams."""
+    members: Counter[str] = Counter()
+    for file in user_lists:
+        if file.name == "org_users.json":
+            continue
+        for user in array_items(file):
+            team = _workspace_id(user.get("team_id"))
+            if team and user.get("is_primary_owner"):
+                return team
+            if team and not user.get("is_stranger"):
+                members[team] += 1
+    return next((team for team, count in members.items() if count * 2 > members.total()), None)
+
+
+def _team_of_messages(days: Folders) -> str | None:
+    """A message names its author's team, which is evidence only while all of them agree."""
+    teams = set()
+    for files in days.values():
+        for message in (message for file in files for message in array_items(file)):
+            if isinstance(message, dict) and (team := _workspace_id(message.get("team"))):
+                teams.add(team)
+            if len(teams) > 1:
+                return None
+    return next(iter(teams), None)
+
+
+def _workspace_id(team: str | None) -> str | None:
+    """On Grid the same fields may hold the organisation's ID, which starts with E."""
+    return team if team and team.startswith("T") else None
