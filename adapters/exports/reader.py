@@ -128,7 +128,7 @@ def _parts(
 
 def _recognise(file: ExportFile, head: bytes) -> _Part | Skipped:
     name = file.name.lower()
-    if re.match(rb'\{\s*"(guild|channel)"\s*:\s*\{', head):
+    if head.startswith(b"{") and re.search(rb'"(guild|dateRange|messageCount)"\s*:', head):
         return DiscordExport(file)
     if re.match(rb'\{.*"(author|conversation)"\s*:\s*"', head):
         return BackscrollExport(file)

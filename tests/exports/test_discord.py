@@ -89,3 +89,8 @@ def test_a_file_cut_anywhere_is_refused_even_among_whole_ones(tmp_path):
     for length in range(0, len(whole), 3):
         export = folder(tmp_path, {"a.json": whole, "b.json": whole[:length]})
         assert "b.json is cut off" in refusal(export)
+
+
+def test_the_order_of_keys_does_not_matter(tmp_path):
+    backwards = dict(reversed(discord_file(HELLO).items()))
+    assert [post.text for post in posts(write(tmp_path / "a.json", backwards))] == ["hello"]
