@@ -24,6 +24,7 @@ _EXIT = CommandSpec("exit", "Leave the chat")
 
 class TerminalPlatform:
     name = "terminal"
+    me = Author("terminal:bot", "Backscroll", "bot")
 
     def __init__(
         self,
