@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-import ijson  # type: ignore[import-untyped]
+import ijson
 
 from adapters.exports.files import ExportFile
 from adapters.exports.records import ExportError
