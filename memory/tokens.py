@@ -15,6 +15,7 @@ _EIGHTHS = 8
 _PRICES: tuple[tuple[Iterable[int], int], ...] = (
     # Eighths of a token. A later row overrides an earlier one.
     (range(0x80), 5),  # punctuation
+    (b"()[]{}<>=+%;&|^$", 10),  # code, for the short names between them as well
     (ascii_lowercase.encode(), 2),
     (b"jqxz", 6),  # rare in English, so a sign of another language or of random text
     (ascii_uppercase.encode(), 5),

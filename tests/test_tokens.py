@@ -32,7 +32,7 @@ any_text = st.text(st.characters() | st.sampled_from("aA 1\ud800"), max_size=200
 @pytest.fixture(scope="module")
 def llama():
     name = "wordllama/tokenizers/l2_supercat_tokenizer_config.json"
-    return Tokenizer.from_file(str(distribution("wordllama").locate_file(name)))
+    return Tokenizer.from_file(str(distribution("wordllama").locate_file(name))).compile()
 
 
 @pytest.mark.parametrize("kind", SAMPLES)

@@ -16,7 +16,12 @@ from bot.model.providers import OPENAI, OPENAI_URL, Call, Parameters, Provider
 from bot.settings import DEFAULT_MODEL, Settings
 from memory.model import Turn
 
-_ROLES = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}
+_CONNECT_SECONDS = 10
+_ROLES: dict[str, type[BaseMessage]] = {
+    "system": SystemMessage,
+    "user": HumanMessage,
+    "assistant": AIMessage,
+}
 _FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason")
 
 
@@ -28,18 +33,41 @@ class Piece:
     tokens: int
 
 
+class _Completions:
+    """The SDK's chat completions as plain JSON, which LangChain takes as readily.
+
+    Checking each message against the SDK's types, and building its objects for each chunk only
+    for LangChain to take them apart, is about half of a reply's CPU time.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        # aiohttp, since the default transport scans its whole pool for every request.
+        limits = httpx2.Limits(max_connections=10_000, keepalive_expiry=30)
+        self.client = openai.AsyncOpenAI(
+            **_openai_access(settings),
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            http_client=openai.DefaultAioHttpClient(limits=limits),
+        )
+
+    async def create(self, extra_body: Parameters, **body: object) -> openai.AsyncStream[object]:
+        return await self.client.post(
+            "/chat/completions",
+            body=body | extra_body,
+            cast_to=object,
+            stream=True,
+            stream_cls=openai.AsyncStream[object],
+        )
+
+
 class Backend:
     def __init__(self, provider: Provider, model: str, settings: Settings) -> None:
         self._provider = provider
-        self._http = None
+        self._completions = None
         options: Parameters = {}
         if provider is OPENAI:
-            # The default transport scans its whole pool on every request, and stops at 1,000.
-            self._http = openai.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=None, keepalive_expiry=30)
-            )
+            self._completions = _Completions(settings)
             options = _openai_access(settings) | {
-                "http_async_client": self._http,
+                "async_client": self._completions,
                 "use_responses_api": False,
                 "stream_chunk_timeout": None,  # ChatModel times every provider's chunks itself.
             }
@@ -57,7 +85,7 @@ class Backend:
 
     def open(self, turns: Sequence[Turn], call: Call) -> AsyncGenerator[ChatGenerationChunk]:
         # `_astream` is what each provider implements. `astream` wraps it in callbacks, which
-        # double the work for each chunk and are how LangSmith tracing gets hold of the text.
+        # cost time on every chunk and are how LangSmith tracing gets hold of the text.
         messages = [_message(turn) for turn in turns]
         chunks = self._model._astream(messages, **self._provider.parameters(call))
         return cast(AsyncGenerator[ChatGenerationChunk], chunks)
@@ -80,28 +108,32 @@ class Backend:
         )
 
     async def close(self) -> None:
-        if self._http:
-            await self._http.aclose()
+        if self._completions:
+            await self._completions.client.close()
 
 
 def load_embeddings(name: str, settings: Settings) -> Embeddings:
     options: Parameters = {}
-    if name.startswith("openai:"):
+    provider = name.partition(":")[0].strip().lower()
+    if provider == OPENAI.name:
+        if missing := OPENAI.missing(settings):
+            raise ValueError(missing)
         # The length check downloads a tokenizer and sends token IDs, which only OpenAI takes.
         options = _openai_access(settings) | {
             "check_embedding_ctx_length": False,
             "timeout": settings.model_timeout,
         }
-    elif name.startswith("ollama:"):
+    elif provider == "ollama":
         options = {"client_kwargs": {"timeout": settings.model_timeout}}
     return init_embeddings(name, **options)
 
 
 def _openai_access(settings: Settings) -> Parameters:
     # The client insists on a key, even for a local server that has none.
+    key = settings.openai_api_key
     return {
         "base_url": settings.openai_base_url or OPENAI_URL,
-        "api_key": settings.openai_api_key or "none",
+        "api_key": key.get_secret_value() if key else "none",
     }
 
 

@@ -24,6 +24,8 @@ DEFAULT_CONTEXT_TOKENS = 4_096
 CAP_SLACK = 2
 # A whole answer may take this many timeouts, so a server that drips cannot hold a thread.
 _TIMEOUTS_PER_ANSWER = 10
+# Starting a request takes a millisecond or two, so a burst is spread over turns of the loop.
+_STARTS_AT_ONCE = 8
 # What a request can do without, by the words that a server refuses it with.
 _DISPENSABLE = ("max_tokens", "stream_options", "temperature", "reasoning_effort", "system role")
 _SCHEMA = "structured output"
@@ -70,6 +72,7 @@ class ChatModel:
         self._backend = backend
         self._refused: set[str] = set()
         self._omits_think_opening = False
+        self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
 
     async def stream(
         self,
@@ -159,6 +162,8 @@ class ChatModel:
     async def _request(
         self, backend: "Backend", turns: Sequence[Turn], call: Call
     ) -> AsyncGenerator["Piece"]:
+        async with self._starting:
+            await asyncio.sleep(0)
         now, timeout = asyncio.get_running_loop().time, self._settings.model_timeout
         deadline = now() + _TIMEOUTS_PER_ANSWER * timeout
         async with aclosing(backend.open(turns, call)) as chunks:

@@ -35,7 +35,9 @@ class Failure:
         status, words, kinds = None, "", ""
         cause: BaseException | None = exception
         while cause:
-            code = getattr(cause, "status_code", None) or getattr(cause, "code", None)
+            # Google calls the status `code`. So does aiohttp, for errors that no server sent.
+            google = type(cause).__module__.startswith("google")
+            code = getattr(cause, "code" if google else "status_code", None)
             if status is None and isinstance(code, int) and code >= 400:
                 status = code
             words += f"{cause} {getattr(cause, 'body', '')} ".lower()
@@ -78,9 +80,10 @@ class Failure:
                 f"The model server rejected the request (HTTP {self.status}). "
                 "Run `backscroll doctor`."
             )
-        if answering:
+        if answering or "PayloadError" in self.kinds:
             return ModelError(CUT_OFF)
-        if "Timeout" in self.kinds:
+        # The clients also call a refused connection a timeout, so only our own clock is believed.
+        if self.kinds.startswith("TimeoutError"):
             return ModelUnavailable(
                 "The model took too long. Try again, or raise BACKSCROLL_MODEL_TIMEOUT."
             )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from bot.model.chat import ChatModel
 from bot.model.providers import Provider, split_name
-from bot.settings import Settings
+from bot.settings import Settings, SettingsError
 
 if TYPE_CHECKING:
     from langchain.embeddings import Embeddings
@@ -33,11 +33,18 @@ class Models:
         return loading.result() if loading.done() else await asyncio.shield(loading)
 
     def embeddings(self) -> "Embeddings | None":
+        """The operator's own choice, if any. Loading one blocks, and raises `SettingsError`."""
         if not self._settings.embeddings:
             return None
         from bot.model.backend import load_embeddings
 
-        return load_embeddings(self._settings.embeddings, self._settings)
+        try:
+            return load_embeddings(self._settings.embeddings, self._settings)
+        except ImportError:
+            fix = "Install its provider's LangChain package."
+        except Exception:
+            fix = "Write it like openai:text-embedding-3-small, and set that provider's key."
+        raise SettingsError(f"BACKSCROLL_EMBEDDINGS could not be loaded. {fix}")
 
     async def close(self) -> None:
         for model in await asyncio.gather(*self._loading.values()):

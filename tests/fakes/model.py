@@ -113,6 +113,7 @@ class FakeModel:
         self.vision = True
         self.structured_output = True
         self.rejected_parameters = set()
+        self.extra_parameters = set()
         self.truncate_at = None  # Tokens: silently drops the prompt's start, as Ollama does.
         self.overflow_at = None  # Tokens: refuses a longer prompt.
 
@@ -177,7 +178,7 @@ class FakeModel:
             self.active -= 1
 
     def _violation(self, body):
-        if unknown := body.keys() - PARAMETERS - CAPS:
+        if unknown := body.keys() - PARAMETERS - CAPS - self.extra_parameters:
             return f"Unrecognized request argument supplied: {min(unknown)}"
         if any(message.keys() != {"role", "content"} for message in body["messages"]):
             return "A message holds more than a role and content."
