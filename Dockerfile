@@ -1,0 +1,18 @@
+FROM python:3.13-slim AS build
+ARG EXTRAS=postgres
+WORKDIR /src
+COPY . .
+RUN python -m venv /opt/backscroll \
+    && /opt/backscroll/bin/pip install --no-cache-dir -c constraints.txt ".[${EXTRAS}]"
+
+FROM python:3.13-slim
+RUN useradd --uid 10001 --no-create-home --home-dir /data backscroll \
+    && install -d -o backscroll -m 700 /data
+COPY --from=build /opt/backscroll /opt/backscroll
+# The default database follows XDG_DATA_HOME, so an empty BACKSCROLL_DATABASE is safe too.
+ENV PATH="/opt/backscroll/bin:$PATH" XDG_DATA_HOME=/data PYTHONUNBUFFERED=1
+USER backscroll
+WORKDIR /data
+VOLUME /data
+ENTRYPOINT ["backscroll"]
+CMD ["run"]
