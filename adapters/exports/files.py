@@ -48,7 +48,7 @@ class ExportFile:
                 if stream.read(len(_BYTE_ORDER_MARK)) != _BYTE_ORDER_MARK:
                     stream.seek(0)
                 yield stream
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
             raise self.damaged() from error
         except OSError as error:
             raise _unreadable(self.path, error) from error

@@ -45,7 +45,7 @@ def values_at(file: ExportFile, prefix: str, advance: Advance = ignore_progress)
             for value in ijson.items(metered, prefix, use_float=True):
                 metered.since_last_value = 0
                 yield value
-        except (ijson.JSONError, UnicodeDecodeError) as error:
+        except ijson.JSONError as error:
             raise file.damaged() from error
 
 

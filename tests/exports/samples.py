@@ -50,9 +50,9 @@ def folder(path, files):
 
 def zipped(files):
     output = io.BytesIO()
-    with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(output, "w") as archive:
         for name, content in files.items():
-            archive.writestr(name, encoded(content))
+            archive.writestr(zipfile.ZipInfo(name), encoded(content), zipfile.ZIP_DEFLATED)
     return output.getvalue()
 
 

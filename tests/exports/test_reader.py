@@ -96,3 +96,8 @@ def test_a_damaged_file_is_refused_by_the_check_or_read_to_its_end(
     reports = []
     list(read_export(export, lambda done, total: reports.append(done == total)))
     assert reports[-1]
+
+
+def test_an_archive_with_a_damaged_file_name_is_refused(tmp_path):
+    damaged = SLACK_ZIP.replace("é/".encode(), b"\xff\xff/", 1)
+    assert "cut off or damaged" in refusal(write(tmp_path / "a.zip", damaged))
