@@ -1,0 +1,39 @@
+"""Puts chats into a real database, as the importer would."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.recall.datasets import Line
+from memory.recall import Recall
+from storage import appending, clock, conversations
+from storage.appending import Draft
+from storage.connect import open_database
+from storage.conversations import Address, Conversation
+from storage.database import Database
+
+
+@asynccontextmanager
+async def opened(location: str | None = None) -> AsyncIterator[tuple[Database, Recall]]:
+    """The database at `location`, or else a temporary SQLite file."""
+    with TemporaryDirectory() as folder:
+        database = await open_database(location or str(Path(folder, "recall.db")))
+        recall = Recall(database)
+        try:
+            yield database, recall
+        finally:
+            await recall.close()
+            await database.close()
+
+
+async def store(database: Database, name: str, lines: Iterable[Line]) -> Conversation:
+    address = Address(f"terminal:{name}")
+    drafts = (
+        Draft(it.id, clock.from_datetime(it.time), it.author, it.author, "person", it.text)
+        for it in lines
+    )
+    while batch := list(islice(drafts, 5000)):
+        await database.write(appending.append_history, address, batch)
+    return await database.write(conversations.enter, address)

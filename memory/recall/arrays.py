@@ -1,0 +1,38 @@
+"""The array types that ranking passes around, and two things that NumPy lacks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+class Column:
+    """An array that grows at its end. Room that is never written to takes no memory."""
+
+    def __init__(self, dtype: DTypeLike, room: int, *width: int) -> None:
+        self._room: NDArray[Any] = np.empty((room, *width), dtype)
+        self.values = self._room[:0]
+
+    def extend(self, values: NDArray[Any]) -> None:
+        start, end = len(self.values), len(self.values) + len(values)
+        if end > len(self._room):
+            self._room = np.empty((end + end // 2, *self._room.shape[1:]), self._room.dtype)
+            self._room[:start] = self.values
+        self._room[start:end] = values
+        self.values = self._room[:end]
+
+
+def best(scores: NDArray[Any], count: int) -> Ints:
+    """The places of the highest scores, in no order. Of equal ones, the last."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    # A sample's best sets a floor under the whole's, which spares partitioning most of it.
+    sample = scores[:: max(1, int((len(scores) / count) ** 0.5))]
+    places = np.flatnonzero(scores >= np.partition(sample, -count)[-count])
+    high = scores[places]
+    floor = np.partition(high, -count)[-count]
+    return np.concatenate([places[high == floor], places[high > floor]])[-count:]

@@ -1,0 +1,69 @@
+"""Joins ranked passages to their messages, for a list of results or for a prompt."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+from memory.recall.query import Hit
+from memory.recall.ranking import Ranked
+from storage.log import Message
+
+MOST_PASSAGES = 3
+# A further passage of a message is quoted only if it scores nearly as well as the best.
+PASSAGE_MARGIN = 1.5
+# Scores are log odds. This far behind the best, a message is not worth its tokens.
+PROMPT_MARGIN = 12.0
+# About what a line costs besides its text.
+LINE_CHARACTERS = 20
+GAP = "…"
+
+
+def quote(ranked: Sequence[Ranked], messages: Mapping[int, Message]) -> list[Hit]:
+    """A hit for each message, in the order of their best passages."""
+    passages: dict[int, list[Ranked]] = {}
+    for passage in ranked:
+        # A message that is missing was erased after the ranking.
+        if passage.seq in messages:
+            passages.setdefault(passage.seq, []).append(passage)
+    return [_hit(messages[seq], found) for seq, found in passages.items()]
+
+
+def pack(
+    ranked: Sequence[Ranked],
+    messages: Mapping[int, Message],
+    tokens: int,
+    cost: Callable[[Hit], int],
+) -> list[Hit]:
+    """The hits that give the most for `tokens`, best first."""
+    hits = {hit.message.seq: hit for hit in quote(ranked, messages)}
+    if not hits:
+        return []
+    floor = ranked[0].score - PROMPT_MARGIN
+    wanted = [seq for seq, hit in hits.items() if hit.score > floor]
+    partners = {passage.seq: passage.partner for passage in ranked[::-1] if passage.partner}
+    hits = {hit.message.seq: hit for hit in quote(list(partners.values()), messages)} | hits
+    # The best goes first whatever its length, and the rest by their odds for their length.
+    wanted[1:] = sorted(wanted[1:], key=lambda seq: -_worth(hits[seq]))
+    taken: dict[int, Hit] = {}
+    for seq in wanted:
+        pair = [seq, partners[seq].seq] if seq in partners else [seq]
+        fresh = {it: hits[it] for it in pair if it in hits and it not in taken}
+        if (price := sum(map(cost, fresh.values()))) <= tokens:
+            taken |= fresh
+            tokens -= price
+    return sorted(taken.values(), key=lambda hit: -hit.score)
+
+
+def _worth(hit: Hit) -> float:
+    return hit.score - math.log(len(hit.excerpt) + LINE_CHARACTERS)
+
+
+def _hit(message: Message, passages: Sequence[Ranked]) -> Hit:
+    content, top = message.content, passages[0]
+    if top.length == len(content):
+        return Hit(message, content, top.score)
+    close = [it for it in passages[:MOST_PASSAGES] if it.score >= top.score - PASSAGE_MARGIN]
+    excerpt, end = "", 0
+    for start, length in sorted({(passage.start, passage.length) for passage in close}):
+        excerpt += (GAP if start > end else "") + content[start : start + length]
+        end = start + length
+    return Hit(message, excerpt + (GAP if end < len(content) else ""), top.score)

@@ -1,0 +1,133 @@
+"""The first pass: what a question matches across the whole channel, cheaply."""
+
+import numpy as np
+
+from memory.recall import traits
+from memory.recall.arrays import Floats, Ints, Mask
+from memory.recall.channel import Channel
+from memory.recall.embedder import Embedder
+from memory.recall.question import Person, Question
+from memory.recall.terms import loose_terms, term, typo_terms
+from memory.recall.vectors import unit
+from memory.recall.words import stem
+from storage import clock
+
+# How well a row matches a word that it does not hold exactly.
+OTHER_FORM = 0.7
+TYPO = 0.7
+RELATED = 0.9
+# How much the words of an echo count; see `traits.ECHO`.
+ECHO_TRUST = 0.4
+# Things are told of for some days after they happen, and less often before.
+DAYS_AFTER = 5
+DAYS_BEFORE = 1.7
+FULL = 255
+
+
+class Matches:
+    """Row arrays here end in one more element, a zero, which is what row -1 reads."""
+
+    def __init__(self, channel: Channel, question: Question, embedder: Embedder) -> None:
+        self._channel = channel
+        self._period = question.period
+        words = list(question.words)
+        word_vectors = embedder.embed(words)
+        self.strength = np.zeros((len(words), len(channel) + 1), np.uint8)
+        """For each word, how well each row matches it, up to `FULL`."""
+        self._hits = [
+            self._match(strength, *_terms_for(word, vector, embedder))
+            for word, vector, strength in zip(words, word_vectors, self.strength, strict=True)
+        ]
+        stated = np.array(list(question.words.values()))
+        rarity = _rarity(np.array([found.sum() for _, found in self._hits]), channel.size) * stated
+        # The model gives long vectors to the words that say most.
+        weights = rarity * np.linalg.norm(word_vectors, axis=1) ** 0.5
+        self.weights: Floats = (weights / max(weights.sum(), 1e-9)).astype(np.float32)
+        self.vector = unit(rarity.astype(np.float32) @ word_vectors)
+        self.burst_words = self._score_bursts(stated)
+        self.spoke = [self._spoke(person) for person in question.people]
+        self.mentioned = [self._mentioned(person) for person in question.people]
+        self.burst_people = self._find_people()
+
+    def rough_scores(self) -> Floats:
+        """Good enough to choose the rows that are worth scoring in full."""
+        by_burst = 2 * self.burst_words + 2 * self.burst_people
+        scores = by_burst.astype(np.float32).take(self._channel.timeline.burst)
+        words = np.zeros_like(scores)
+        for (rows, found), weight in zip(self._hits, self.weights, strict=True):
+            words[rows] += weight * found
+        scores += words * (4 / max(words.max(), 1e-9))
+        for spoke in self.spoke[:1]:
+            scores += spoke[:-1]
+        if self._period:
+            scores += 4 * self.closeness_in_time(self._channel["time"])
+        scores += np.minimum(self._channel["news"], 20) * np.float32(0.04)
+        return scores
+
+    def closeness_in_time(self, times: Ints) -> Floats:
+        if not self._period:
+            return np.zeros(len(times), np.float32)
+        early = (self._period.start - times).astype(np.float32) / (DAYS_BEFORE * clock.DAY)
+        late = (times - self._period.end).astype(np.float32) / (DAYS_AFTER * clock.DAY)
+        return np.asarray(np.exp(-np.clip(np.maximum(early, late), 0, 30)))
+
+    def within_period(self, times: Ints) -> Mask:
+        start, end = self._period or (0, 0)
+        return (times >= start) & (times < end)
+
+    def _match(self, strength: Ints, terms: Ints, strengths: Floats) -> tuple[Ints, Floats]:
+        places, rows = self._channel.postings.find(terms)
+        found = (strengths * FULL).astype(np.uint8)[places]
+        echoes = self._channel["traits"][rows] & traits.ECHO > 0
+        found[echoes] = found[echoes] * ECHO_TRUST
+        np.maximum.at(strength, rows, found)
+        rows = np.flatnonzero(strength > 0)
+        return rows, strength[rows] * np.float32(1 / FULL)
+
+    def _score_bursts(self, stated: Floats) -> Floats:
+        """BM25, with each burst as one document."""
+        timeline = self._channel.timeline
+        sizes = timeline.burst_sizes
+        damping = 1.2 * (0.25 + 0.75 * sizes * (len(sizes) / self._channel.size))
+        scores = np.zeros(len(sizes))
+        for (rows, found), weight in zip(self._hits, stated, strict=True):
+            counts = np.bincount(timeline.burst[rows], found**2, len(sizes))
+            rarity = _rarity(np.minimum(counts, 1).sum(), len(sizes))
+            scores += weight * rarity * counts / (counts + damping)
+        return np.asarray(scores / max(scores.max(), 1e-9))
+
+    def _spoke(self, person: Person) -> Mask:
+        spoke = np.zeros(len(self._channel) + 1, bool)
+        for author in person.authors:
+            spoke[:-1] |= self._channel["author"] == author
+        return spoke
+
+    def _mentioned(self, person: Person) -> Mask:
+        mentioned = np.zeros(len(self._channel) + 1, bool)
+        mentioned[self._channel.postings.find(np.array([person.name_term]))[1]] = True
+        return mentioned
+
+    def _find_people(self) -> Floats:
+        """For each burst, the share of the people named who spoke or were spoken of in it."""
+        timeline = self._channel.timeline
+        share = np.zeros(len(timeline.burst_sizes))
+        for spoke, mentioned in zip(self.spoke, self.mentioned, strict=True):
+            present = np.zeros(len(share), bool)
+            present[timeline.burst[np.flatnonzero(spoke | mentioned)]] = True
+            share += present / len(self.spoke)
+        return share
+
+
+def _terms_for(word: str, vector: Floats, embedder: Embedder) -> tuple[Ints, Floats]:
+    strengths = {} if embedder.is_common(word) else dict.fromkeys(typo_terms(word), TYPO)
+    strengths |= dict.fromkeys(loose_terms(word), OTHER_FORM)
+    strengths[term(stem(word))] = 1
+    terms, values = np.array(list(strengths)), np.array(list(strengths.values()))
+    if not (word.isascii() and word.isalpha()):
+        return terms, values
+    related, nearness = embedder.related(word, vector)
+    return np.concatenate([terms, related]), np.concatenate([values, RELATED * nearness])
+
+
+def _rarity(holders: Floats, total: int) -> Floats:
+    return np.asarray(np.log1p((total - holders + 0.5) / (holders + 0.5)))

@@ -1,0 +1,64 @@
+"""Turns messages into an index block. A long message becomes several passages."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from memory.recall.embedder import Embedder
+from memory.recall.terms import id_term, index_terms, term
+from memory.recall.traits import traits_of
+from memory.recall.vectors import quantize
+from memory.recall.words import fold, split_words
+from storage.index import PASSAGE, Block
+from storage.log import Message
+
+LONGEST_PASSAGE = 800
+# A message is filed under its own ID, and under its parent's with these bits flipped.
+REPLY_TO = 0xFFFFFFFF
+_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+
+
+def spans(content: str) -> Iterator[tuple[int, int]]:
+    """Where each passage starts and ends. There is always one."""
+    start = 0
+    while len(content) - start > LONGEST_PASSAGE:
+        low, high = start + LONGEST_PASSAGE // 2, start + LONGEST_PASSAGE
+        breaks = ((content.rfind(mark, low, high), len(mark)) for mark in _BREAKS)
+        end = next((place + width for place, width in breaks if place >= 0), high)
+        yield start, end
+        start = end
+    yield start, len(content)
+
+
+class _TermsByWord(dict[str, list[int]]):
+    def __missing__(self, word: str) -> list[int]:
+        terms = self[word] = index_terms(word)
+        return terms
+
+
+def encode(messages: Sequence[Message], embedder: Embedder) -> Block:
+    terms_by_word = _TermsByWord()
+    records, wordings = [], []
+    all_terms: list[int] = []
+    for message in messages:
+        content = message.content
+        own, author, thread = map(id_term, (message.id, message.author_id, message.thread))
+        parent = id_term(message.reply_to) or (thread if thread != own else 0)
+        for start, end in spans(content):
+            text = content[start:end]
+            folded = fold(text)
+            words = split_words(folded)
+            terms = set(chain.from_iterable(map(terms_by_word.__getitem__, words)))
+            if start == 0:
+                terms.update((own, parent ^ REPLY_TO) if parent else (own,))
+            all_terms += sorted(terms)
+            wordings.append(" ".join(words))
+            records.append(
+                (
+                    *(message.seq, message.time, own, author, thread, parent, term(folded)),
+                    *(start, end - start, len(terms), traits_of(message, text, folded)),
+                )
+            )
+    vectors = quantize(embedder.embed(wordings))
+    return Block(np.array(records, PASSAGE), np.array(all_terms, "<u4"), vectors)

@@ -1,0 +1,28 @@
+"""What recall is asked, and what it answers."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from storage import clock
+from storage.log import Message
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    asker_id: str | None = None
+    now: int = field(default_factory=clock.now)
+    thread: str | None = None
+    earlier: Sequence[str] = ()
+    """The turns before it, oldest first."""
+    exclude: Collection[int] = ()
+    """The seqs of the question itself, and of what is in the prompt already."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    message: Message
+    excerpt: str
+    """All of its content, or of a long one the parts that matched."""
+    score: float
+    """Comparable only within one search."""

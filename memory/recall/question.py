@@ -1,0 +1,119 @@
+"""Reads a question: which words it seeks, whom and when it is about, and what it asks for."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from memory.recall import traits
+from memory.recall.channel import Channel
+from memory.recall.english import SMALL_TALK
+from memory.recall.periods import Period, find_period
+from memory.recall.query import Query
+from memory.recall.terms import id_term, term
+from memory.recall.words import fold, split_words, stem
+
+MOST_WORDS = 24
+MOST_PEOPLE = 4
+# A pasted log is asked about at its start or its end.
+EDGE_CHARACTERS = 1000
+# How much a word counts when it is not the question's own subject.
+BORROWED = 0.6
+DATE_WORD = 0.2
+
+_ASKER = re.compile(r"\b(?:i|im|my|mine|myself|about me)\b")
+_POINTS_BACK = re.compile(
+    r"^(?:and|but|so|also|what about|how about)\b|\b(?:it|that|this|there|then|those|them|they|he"
+    r"|she|him|his|her|their|else|more)\b"
+)
+_ASKS_FOR = (
+    (
+        traits.TELLS_TIME,
+        re.compile(r"^(?:and )?when|how long|wh(?:at|ich) (?:year|month|day|date)"),
+    ),
+    (traits.HAS_NUMBER, re.compile(r"how (?:many|much|long|old)|what time")),
+    (traits.HAS_NAME, re.compile(r"\b(?:who|where|which|name)")),
+)
+
+
+class Person(NamedTuple):
+    authors: list[int]
+    """Everyone who goes by the name."""
+    name_term: int
+    """What others' mentions of them are filed under; 0 for the asker."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    words: dict[str, float]
+    """How much each counts, before its rarity does."""
+    people: list[Person]
+    """In the order named, so the first is likely the subject."""
+    period: Period | None
+    asks_for: int
+    """The traits that an answer would have."""
+    thread: int
+
+
+def is_small_talk(text: str) -> bool:
+    folded = fold(abridge(text))
+    words = split_words(folded)
+    if not SMALL_TALK.issuperset(words):
+        return False
+    # "Why?" and "who am I" have no content words either, but they do ask something.
+    asks = bool(re.search(r"\bwh(?:o|at|en|ere|y|ich)\b", folded))
+    return not asks or bool(re.search(r"\bwhat'?s up\b", folded))
+
+
+def abridge(text: str) -> str:
+    if len(text) <= 2 * EDGE_CHARACTERS:
+        return text
+    return f"{text[:EDGE_CHARACTERS]} {text[-EDGE_CHARACTERS:]}"
+
+
+def read_question(query: Query, channel: Channel) -> Question:
+    folded = fold(abridge(query.text))
+    period, undated = find_period(folded, query.now)
+    own = split_words(undated)
+    words = dict.fromkeys(own, 1.0)
+    if _is_follow_up(undated, own, period):
+        for turn in reversed(query.earlier[-2:]):
+            borrowed = split_words(fold(abridge(turn)))[: MOST_WORDS // 2]
+            words |= {word: BORROWED for word in borrowed if word not in words}
+    people = _people_named(list(words), channel)
+    # Who spoke is weighed apart from what was said, unless a name is all there is to go on.
+    words = {word: weight for word, weight in words.items() if word not in people} or words
+    if period:
+        # "The party on 3 May" was announced before that day, in those words.
+        words = {**dict.fromkeys(split_words(folded), DATE_WORD), **words}
+        words = {word: weight for word, weight in words.items() if word not in people}
+    named = list(people.values())
+    if query.asker_id and _ASKER.search(folded):
+        named.insert(0, Person([id_term(query.asker_id)], 0))
+    return Question(
+        words=_most_telling(words),
+        people=named[:MOST_PEOPLE],
+        period=period,
+        asks_for=sum(trait for trait, pattern in _ASKS_FOR if pattern.search(folded)),
+        thread=id_term(query.thread),
+    )
+
+
+def _is_follow_up(folded: str, words: list[str], period: Period | None) -> bool:
+    if _POINTS_BACK.search(folded):
+        return len(words) <= 3
+    return not (words or period or _ASKER.search(folded))
+
+
+def _people_named(words: list[str], channel: Channel) -> dict[str, Person]:
+    by_term = {term(word): word for word in words}
+    authors: dict[str, list[int]] = {}
+    for author, name in channel.names.items():
+        if name in by_term:
+            authors.setdefault(by_term[name], []).append(author)
+    return {word: Person(authors[word], term(stem(word))) for word in words if word in authors}
+
+
+def _most_telling(words: dict[str, float]) -> dict[str, float]:
+    """Long words tend to be the rare ones."""
+    kept = sorted(words, key=lambda word: (words[word], len(word)), reverse=True)[:MOST_WORDS]
+    return {word: words[word] for word in kept}

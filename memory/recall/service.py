@@ -1,0 +1,136 @@
+"""Recall's front door."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from memory.recall import hits, ranking
+from memory.recall.cache import FEW_ROWS, Cache, compute
+from memory.recall.embedder import Embedder, local_embedder
+from memory.recall.passages import encode
+from memory.recall.query import Hit, Query
+from memory.recall.question import abridge, is_small_talk
+from memory.recall.ranking import Ranked
+from memory.recall.remote import NamedEmbeddings, RemoteModel
+from storage import index, log
+from storage.conversations import Conversation
+from storage.database import Database, StorageError
+from storage.log import Message
+
+logger = logging.getLogger(__name__)
+
+# Fewer messages than this are indexed in a few milliseconds whenever their channel is loaded.
+SMALLEST_BLOCK = 128
+SWEEP_SECONDS = 60
+# A guess on the low side, to tell how many messages could fit in a prompt.
+TOKENS_A_MESSAGE = 20
+MOST_IN_A_PROMPT = 1000
+
+
+class Recall:
+    def __init__(self, database: Database, embeddings: NamedEmbeddings | None = None) -> None:
+        self._database = database
+        self._remote = RemoteModel(database, embeddings) if embeddings else None
+        self._cache = Cache(database, embeddings.name if embeddings else None)
+        self._embedder: Embedder | None = None
+        self._chores: dict[int | str, asyncio.Task[None]] = {}
+
+    async def search(self, conversation: Conversation, query: Query, limit: int) -> list[Hit]:
+        """The messages that match best, best first."""
+        ranked = await self._rank(conversation, query, limit)
+        return hits.quote(ranked, await self._messages(conversation, ranked))
+
+    async def fill(
+        self, conversation: Conversation, query: Query, tokens: int, cost: Callable[[Hit], int]
+    ) -> list[Hit]:
+        """What is worth putting in a prompt, within `tokens`."""
+        if tokens <= 0 or is_small_talk(query.text):
+            return []
+        limit = min(10 + tokens // TOKENS_A_MESSAGE, MOST_IN_A_PROMPT)
+        ranked = await self._rank(conversation, query, limit)
+        partners = [passage.partner for passage in ranked if passage.partner]
+        messages = await self._messages(conversation, ranked + partners)
+        return hits.pack(ranked, messages, tokens, cost)
+
+    async def index(self, conversation: Conversation) -> None:
+        """Store whatever index is owed. Search does not need it, but starts sooner with it."""
+        await self._store_blocks(conversation.key, at_least=1)
+        if self._remote:
+            await self._remote.embed_owed(conversation.key)
+
+    async def warm(self) -> None:
+        """Load the local model, and from now on index messages as they pile up."""
+        await self._local()
+        self._begin("sweep", self._sweep)
+
+    async def close(self) -> None:
+        chores = list(self._chores.values())
+        for chore in chores:
+            chore.cancel()
+        await asyncio.gather(*chores, return_exceptions=True)
+
+    async def _rank(self, conversation: Conversation, query: Query, limit: int) -> list[Ranked]:
+        if limit <= 0 or not query.text.strip() or self._nothing_left(conversation, query):
+            return []
+        embedder = await self._local()
+        vector = None
+        if self._remote:
+            # Only here, so that a channel costs nothing until somebody asks in it.
+            self._begin(conversation.key, partial(self._remote.embed_owed, conversation.key))
+            vector = await self._remote.embed_query(abridge(query.text))
+        async with self._cache.current(conversation, embedder) as channel:
+            if vector is not None and channel.model_vectors:
+                vector = vector if len(vector) == channel.model_vectors.dimensions else None
+            work = partial(ranking.rank, channel, query, embedder, vector, limit)
+            return await compute(work, heavy=len(channel) > FEW_ROWS)
+
+    @staticmethod
+    def _nothing_left(conversation: Conversation, query: Query) -> bool:
+        """As in a young conversation, all of which is in the prompt as recent turns."""
+        seqs = range(1, conversation.last_seq + 1)
+        return len(query.exclude) >= len(seqs) and set(query.exclude).issuperset(seqs)
+
+    async def _messages(
+        self, conversation: Conversation, passages: list[Ranked]
+    ) -> dict[int, Message]:
+        seqs = [passage.seq for passage in passages]
+        found = await self._database.read(log.by_seqs, conversation, seqs) if seqs else []
+        return {message.seq: message for message in found}
+
+    async def _local(self) -> Embedder:
+        if self._embedder is None:
+            self._embedder = await asyncio.to_thread(local_embedder)
+        return self._embedder
+
+    async def _store_blocks(self, key: int, at_least: int) -> None:
+        while True:
+            seq = await self._database.read(index.indexed_seq, key)
+            page = await self._database.read(index.messages_after, key, seq)
+            if page.conversation.last_seq - seq < at_least:
+                return
+            block = await asyncio.to_thread(encode, page.messages, await self._local())
+            await self._database.write(index.add_block, seq, page, block)
+
+    async def _sweep(self) -> None:
+        while True:
+            await _logging_failure(self._index_lagging)
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    async def _index_lagging(self) -> None:
+        for conversation in await self._database.read(index.lagging, SMALLEST_BLOCK):
+            await self._store_blocks(conversation.key, SMALLEST_BLOCK)
+
+    def _begin(self, name: int | str, chore: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Run `chore` in the background, unless it is running already."""
+        if name not in self._chores:
+            task = self._chores[name] = asyncio.create_task(_logging_failure(chore))
+            task.add_done_callback(lambda _: self._chores.pop(name))
+
+
+async def _logging_failure(chore: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    try:
+        await chore()
+    except StorageError as error:
+        logger.warning("Indexing is put off. %s", error)

@@ -1,0 +1,138 @@
+"""The second pass: every signal, for the few rows that the first pass chose."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memory.recall import traits
+from memory.recall.arrays import Floats, Ints, Mask, best
+from memory.recall.channel import Channel
+from memory.recall.matching import ECHO_TRUST, FULL, Matches
+from memory.recall.passages import REPLY_TO
+from memory.recall.question import Question
+
+BY_WORDS = 128
+BY_MEANING = 32
+WITH_NEIGHBOURS = 24
+# Unrelated texts are seldom more alike than this.
+LEAST_SIMILARITY = 0.12
+
+# How much of a neighbour's match rubs off on a row, by its distance. Answers follow questions.
+_REACH = {0: 1.0, -1: 1.0, 1: 0.8, -2: 0.8, 2: 0.7, -3: 0.6, 3: 0.5, -4: 0.5}
+_STEPS = np.array(list(_REACH))
+_SHARES = np.array(list(_REACH.values()), np.float32)
+SELF, BEFORE, AFTER = 0, 1, 2
+CLOSE = slice(0, 5)
+
+
+class Candidates(NamedTuple):
+    window: Ints
+    """A column for each: its row, then its neighbours' in the order of `_REACH`, or -1."""
+    signals: dict[str, Floats | Mask]
+    related: Mask
+    """Whether anything at all ties it to the question."""
+
+
+def choose(
+    channel: Channel, matches: Matches, model_vector: Floats | None, excluded: Ints, limit: int
+) -> Ints:
+    allowed = np.append(channel["alive"], False)
+    allowed[excluded] = False
+    rough = matches.rough_scores()
+    rough *= allowed[:-1]
+    by_words = best(rough, max(BY_WORDS, limit))
+    chosen = [by_words, channel.vectors.nearest(matches.vector, BY_MEANING)]
+    if channel.model_vectors and model_vector is not None:
+        chosen.append(channel.model_vectors.nearest(model_vector, BY_MEANING))
+    seeds = by_words[best(rough[by_words], WITH_NEIGHBOURS)]
+    chosen.append(windows(channel, seeds[allowed[seeds]])[CLOSE].ravel())
+    rows = np.unique(np.concatenate(chosen))
+    return np.asarray(rows[allowed[rows]])
+
+
+def windows(channel: Channel, rows: Ints) -> Ints:
+    """A reply and what it answers are next to each other, however much was said in between."""
+    window = channel.timeline.around(rows, _STEPS)
+    if channel.has_links:
+        parent, opening = channel["parent"][rows], channel["start"][rows] == 0
+        is_reply = (parent != channel["thread"][rows]) | (window[BEFORE] < 0)
+        parents = np.where(is_reply & opening & (parent > 0), channel.postings.first(parent), -1)
+        replies = channel.postings.first(channel["id"][rows] ^ REPLY_TO)
+        for side, linked in ((BEFORE, parents), (AFTER, replies)):
+            window[side] = np.where(linked >= 0, linked, window[side])
+    return window
+
+
+def measure(
+    channel: Channel, question: Question, matches: Matches, model_vector: Floats | None, rows: Ints
+) -> Candidates:
+    window = windows(channel, rows)
+    exists = window >= 0
+    kinds = channel["traits"][window[: AFTER + 1]] * exists[: AFTER + 1]
+    bursts = channel.timeline.burst[rows]
+    times, terms = channel["time"][rows], channel["terms"][rows]
+
+    strength = matches.strength.take(window, axis=1) * (_SHARES[:, None] / FULL)
+    words = matches.weights @ strength[:, SELF] / (0.7 + 0.3 * terms / terms.mean())
+    words_nearby = matches.weights @ strength.max(axis=1)
+    meaning = _similarity(channel, matches.vector, model_vector, window[CLOSE])
+    meaning_nearby = meaning.sum(axis=0) / np.sqrt(exists[CLOSE].sum(axis=0))
+    authors = channel["author"][window[:AFTER]]
+    answers = (kinds[BEFORE] & traits.ASKS > 0) & (authors[BEFORE] != authors[SELF])
+
+    people = len(question.people)
+    spoke = np.array([mask[window[CLOSE]] for mask in matches.spoke], bool)
+    mentioned = np.array([mask[window[CLOSE]] for mask in matches.mentioned], bool)
+    spoke, mentioned = (it.reshape(people, CLOSE.stop, len(rows)) for it in (spoke, mentioned))
+    by_named = spoke[:, SELF].sum(axis=0) > 0
+    mention_rarity = np.log([channel.size / (1 + np.count_nonzero(it)) for it in matches.mentioned])
+    asked_for = kinds[SELF] & question.asks_for
+
+    signals: dict[str, Floats | Mask] = {
+        "words": _relative(words),
+        "words_nearby": _relative(words_nearby),
+        "words_in_burst": matches.burst_words[bursts],
+        "meaning": meaning[SELF],
+        "meaning_nearby": meaning_nearby,
+        "answers_like_question": meaning[BEFORE] * answers,
+        "by_subject": spoke[:1, SELF].sum(axis=0) > 0,
+        "by_named": by_named,
+        "named_on_self": by_named & (kinds[SELF] & traits.FIRST_PERSON > 0),
+        "mentions_named": mention_rarity @ mentioned[:, SELF],
+        "named_nearby": (spoke | mentioned).any(axis=1).sum(axis=0) / max(people, 1),
+        "named_in_burst": matches.burst_people[bursts],
+        "near_period": matches.closeness_in_time(times),
+        "in_period": matches.within_period(times),
+        "tells_when": asked_for & traits.TELLS_TIME > 0,
+        "tells_how_many": asked_for & traits.HAS_NUMBER > 0,
+        "tells_name": asked_for & traits.HAS_NAME > 0,
+        "news": channel["news"][rows] / (terms + 3),
+        "length": np.log1p(channel["length"][rows]),
+        "asks": kinds[SELF] & traits.ASKS > 0,
+        "echo": kinds[SELF] & traits.ECHO > 0,
+        "same_thread": (channel["thread"][rows] == question.thread) & bool(question.thread),
+    }
+    related = (words_nearby > 0) | (meaning.max(axis=0) > LEAST_SIMILARITY) | by_named
+    return Candidates(window, signals, related | (signals["near_period"] > 0.5))
+
+
+def _similarity(channel: Channel, local: Floats, model: Floats | None, window: Ints) -> Floats:
+    exists = window >= 0
+    rows, places = np.unique(window[exists], return_inverse=True)
+    similarity = channel.vectors.similarity(rows, local)
+    if channel.model_vectors and model is not None:
+        reached = rows < len(channel.model_vectors)
+        if reached.sum() > 1:
+            # Each model has a range of its own. The weights were fitted to the local one's.
+            theirs = channel.model_vectors.similarity(rows[reached], model)
+            standard = (theirs - theirs.mean()) / max(theirs.std(), 1e-6)
+            similarity[reached] = similarity.mean() + standard * max(similarity.std(), 0.12)
+    similarity[channel["traits"][rows] & traits.ECHO > 0] *= ECHO_TRUST
+    spread = np.zeros(window.shape, np.float32)
+    spread[exists] = similarity[places]
+    return spread
+
+
+def _relative(scores: Floats) -> Floats:
+    """As a share of the best, unless even that is faint."""
+    return np.asarray(scores / max(scores.max(), 0.1))

@@ -1,0 +1,79 @@
+"""Rows in the order of conversation: thread by thread, in time, and cut into bursts of talk."""
+
+import numpy as np
+
+from memory.recall.arrays import Ints, Mask
+from storage import clock
+
+# A pause this long ends a burst, except in a thread, which keeps to its subject.
+PAUSE_MS = clock.HOUR // 1000
+# A busy channel never pauses.
+LONGEST_BURST = 64
+_TIME_BITS = 42
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self._keys: Ints = np.empty(0, np.int64)
+        self._unplaced: list[Ints] = []
+        self._order: Ints = np.empty(0, np.intp)
+        self._place: Ints = np.empty(0, np.int32)
+        self._stale = False
+        self.burst: Ints = np.empty(0, np.intp)
+        """Each row's. An erased row's is meaningless."""
+        self.burst_sizes: Ints = np.empty(0, np.intp)
+
+    @property
+    def nbytes(self) -> int:
+        return 32 * len(self._place)
+
+    def extend(self, threads: Ints, times: Ints) -> None:
+        """Call `settle` before reading, once for any number of changes."""
+        # Threads that share 20 bits of hash mingle only if they also run at the same time.
+        lanes = np.where(threads > 0, threads >> 12 | 1, 0).astype(np.int64)
+        milliseconds = np.clip(times // 1000, 0, (1 << _TIME_BITS) - 1)
+        self._unplaced.append(lanes << _TIME_BITS | milliseconds)
+        self._stale = True
+
+    def keep_only(self, alive: Mask) -> None:
+        self.settle()
+        keep = alive[self._order]
+        self._keys, self._order, self._stale = self._keys[keep], self._order[keep], True
+
+    def settle(self) -> None:
+        if not self._stale:
+            return
+        known = len(self._place)
+        total = known + sum(map(len, self._unplaced))
+        keys = np.concatenate([self._keys, *self._unplaced])
+        order = np.concatenate([self._order, np.arange(known, total)])
+        if (keys[1:] < keys[:-1]).any():
+            # Nearly in order already, which a stable sort finishes in linear time.
+            moves = keys.argsort(kind="stable")
+            keys, order = keys[moves], order[moves]
+        self._keys, self._order, self._unplaced, self._stale = keys, order, [], False
+        self.burst_sizes = _burst_sizes(keys)
+        self._place = np.zeros(total, np.int32)
+        self._place[order] = np.arange(len(order), dtype=np.int32)
+        self.burst = np.zeros(total, np.intp)
+        self.burst[order] = np.arange(len(self.burst_sizes)).repeat(self.burst_sizes)
+
+    def around(self, rows: Ints, steps: Ints) -> Ints:
+        """For each step, the row that far from each of `rows` in its burst, or -1."""
+        places = self._place[rows] + steps[:, None]
+        found = self._order.take(places, mode="clip")
+        within = (places >= 0) & (places < len(self._order))
+        return np.where(within & (self.burst[found] == self.burst[rows]), found, -1)
+
+
+def _burst_sizes(keys: Ints) -> Ints:
+    gaps = np.flatnonzero(keys[1:] - keys[:-1] > PAUSE_MS)
+    lanes = keys[gaps] >> _TIME_BITS
+    ends = gaps[(lanes == 0) | (lanes != keys[gaps + 1] >> _TIME_BITS)] + 1
+    sizes = np.diff(np.concatenate([[0], ends, [len(keys)]]))
+    pieces = -(-sizes // LONGEST_BURST)
+    # Even pieces, of which the last takes the remainder.
+    even = sizes // np.maximum(pieces, 1)
+    cut = even.repeat(pieces)
+    cut[pieces.cumsum()[pieces > 0] - 1] += (sizes - even * pieces)[pieces > 0]
+    return np.asarray(cut)

@@ -1,0 +1,74 @@
+"""Unit vectors at a byte a dimension, searched first by their signs alone."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory.recall.arrays import Column, Floats, Ints, best
+
+# How many rows are compared in full, after their signs have ruled out the rest.
+SHORTLIST = 384
+# Signs are compared this many rows at a time, so that the work stays in the processor's cache.
+STRIDE = 32_768
+
+
+def unit(vectors: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))
+    return np.asarray(vectors / np.maximum(lengths, 1e-9)[..., None])
+
+
+def quantize(vectors: Floats) -> NDArray[np.int8]:
+    scaled = unit(vectors) * _scale(vectors.shape[-1])
+    return np.asarray(np.clip(np.rint(scaled), -127, 127), np.int8)
+
+
+def _scale(dimensions: int) -> float:
+    """Leaves room for a component five times the usual size."""
+    return float(25 * dimensions**0.5)
+
+
+def _signs(vectors: Floats | Ints) -> NDArray[np.uint64]:
+    """Of the first 256 dimensions, as four words a vector."""
+    signs = np.zeros((len(vectors), 32), np.uint8)
+    packed = np.packbits(vectors[:, :256] > 0, axis=1)
+    signs[:, : packed.shape[1]] = packed
+    return signs.view(np.uint64)
+
+
+class Vectors:
+    def __init__(self, dimensions: int, room: int) -> None:
+        self.dimensions = dimensions
+        self._vectors = Column(np.int8, room, dimensions)
+        self._signs = [Column(np.uint64, room) for _ in range(4)]
+
+    def __len__(self) -> int:
+        return len(self._vectors.values)
+
+    @property
+    def nbytes(self) -> int:
+        return len(self) * (self.dimensions + 32)
+
+    def extend(self, vectors: NDArray[np.int8]) -> None:
+        self._vectors.extend(vectors)
+        for column, signs in zip(self._signs, _signs(vectors).T, strict=True):
+            column.extend(signs)
+
+    def erase(self, rows: Ints) -> None:
+        for column in (self._vectors, *self._signs):
+            column.values[rows[rows < len(self)]] = 0
+
+    def at(self, rows: Ints) -> Floats:
+        return self._vectors.values.take(rows, axis=0) * np.float32(1 / _scale(self.dimensions))
+
+    def similarity(self, rows: Ints, query: Floats) -> Floats:
+        vectors = self._vectors.values.take(rows, axis=0).astype(np.float32)
+        return vectors @ (query / _scale(self.dimensions))
+
+    def nearest(self, query: Floats, count: int) -> Ints:
+        agreement = np.full(len(self), 256, np.int16)
+        (query_signs,) = _signs(query[None])
+        for start in range(0, len(self), STRIDE):
+            part = slice(start, start + STRIDE)
+            for column, signs in zip(self._signs, query_signs, strict=True):
+                agreement[part] -= np.bitwise_count(column.values[part] ^ signs)
+        rows = best(agreement, SHORTLIST)
+        return rows[best(self.similarity(rows, query), count)]
