@@ -1,0 +1,201 @@
+"""One connection to Discord, turning its events into calls on the listener."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import Sequence
+from typing import Any, cast
+
+import discord
+
+from adapters.commands import CommandSpec
+from adapters.discord.checks import has_message_content, invite_url
+from adapters.discord.command_tree import command_tree, typed_line
+from adapters.discord.confirmations import Confirmations
+from adapters.discord.errors import explained
+from adapters.discord.history import History
+from adapters.discord.invocations import MessageInvocation, SlashInvocation
+from adapters.discord.places import Places, conversation_id, parse_conversation, place_of
+from adapters.discord.reading import Reader
+from adapters.discord.sending import ChannelOutlet, Replies
+from adapters.platform import Listener, Platform, PlatformError
+from adapters.posts import Place, Post
+
+log = logging.getLogger(__name__)
+
+_GUILD_RETURN_PAUSE_SECONDS = 1
+
+
+class Client(discord.AutoShardedClient):
+    """discord.py calls each `on_` method in a task of its own."""
+
+    reader: Reader
+    history: History
+
+    def __init__(
+        self,
+        platform: Platform,
+        listener: Listener,
+        commands: Sequence[CommandSpec],
+        shard_ids: Sequence[int] | None,
+        shard_count: int | None,
+    ) -> None:
+        self._wanted = discord.Intents(guilds=True, messages=True)
+        super().__init__(
+            intents=self._wanted,
+            allowed_mentions=discord.AllowedMentions.none(),
+            max_messages=None,
+            guild_ready_timeout=0.05,
+            max_ratelimit_timeout=60,
+            shard_count=shard_count,
+        )
+        self.shard_ids = list(shard_ids) if shard_ids else None
+        self._platform = platform
+        self._listener = listener
+        self._commands = commands
+        self._confirmations = Confirmations()
+        self._ready_shards: set[int] = set()
+        self._guilds_returning = False
+        self.places = Places(self)
+        self.replies = Replies(
+            self, len(shard_ids) / shard_count if shard_ids and shard_count else 1
+        )
+
+    async def setup_hook(self) -> None:
+        """Runs after logging in, and before connecting to the gateway."""
+        assert self.application and self.user
+        # Asking for an intent that the application lacks gets the connection closed.
+        sees_content = self._wanted.message_content = has_message_content(self.application)
+        self.reader = Reader(self.user.id, self._commands, sees_content=sees_content)
+        self.history = History(self.places, self.reader)
+        if self.shard_count is None:
+            # Left to discord.py, this request would also replace a configured gateway URL.
+            self.shard_count, _, _ = await self.http.get_bot_gateway()
+        log.info("Add the bot to a Discord server: %s", invite_url(self.application))
+        if not self.shard_ids or 0 in self.shard_ids:
+            self.dispatch("login", self.application.id)
+
+    def serves(self, conversation: str) -> bool:
+        guild_id, _ = parse_conversation(conversation)
+        if guild_id is None:
+            return 0 in self._ready_shards
+        guild = self.get_guild(guild_id)
+        return guild is not None and not guild.unavailable
+
+    async def on_error(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        if isinstance(error := sys.exception(), PlatformError):
+            log.warning("%s", error)
+        else:
+            log.exception("Failed to handle Discord's %s", event)
+
+    async def on_login(self, application_id: int) -> None:
+        with explained("update the slash commands, so the earlier ones stay"):
+            await self.http.bulk_upsert_global_commands(
+                application_id, command_tree(self._commands)
+            )
+
+    async def on_shard_connect(self, shard_id: int) -> None:
+        self._ready_shards.discard(shard_id)
+
+    async def on_shard_ready(self, shard_id: int) -> None:
+        """A new session. A resumed one replays what was missed, and needs no catching up."""
+        self._ready_shards.add(shard_id)
+        if len(self._ready_shards) == len(self.shard_ids or range(self.shard_count)):
+            await self._listener.on_connected(self._platform)
+
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        """Servers that come late, or back from an outage, tend to come many at once."""
+        if guild.shard_id in self._ready_shards and not self._guilds_returning:
+            self._guilds_returning = True
+            await asyncio.sleep(_GUILD_RETURN_PAUSE_SECONDS)
+            self._guilds_returning = False
+            if not self.is_closed():
+                await self._listener.on_connected(self._platform)
+
+    async def on_message(self, message: discord.Message) -> None:
+        if not self.reader.is_incoming(message):
+            return
+        post = self.reader.post(message, await self._place(message.channel))
+        if self.reader.is_command(post):
+            await self._listener.on_command(self._platform, self._invocation(message, post))
+        elif post.addressed or post.text or post.attachments:
+            await self._listener.on_post(self._platform, post)
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        message = event.message
+        if not self.reader.is_incoming(message):
+            return
+        place = await self._place(message.channel)
+        if not self.reader.is_hidden(message):
+            await self._listener.on_edit(self.reader.post(message, place))
+        elif message.edited_at:
+            # The new text cannot be read, and the old text is no longer what its author says.
+            await self._listener.on_delete(place.conversation, [str(message.id)])
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        place = await self.places.locate(event.guild_id, event.channel_id)
+        await self._listener.on_delete(place.conversation, [str(event.message_id)])
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        place = await self.places.locate(event.guild_id, event.channel_id)
+        await self._listener.on_delete(place.conversation, [*map(str, sorted(event.message_ids))])
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        if event.thread_type is discord.ChannelType.private_thread:
+            await self._listener.on_channel_delete(conversation_id(event.guild_id, event.thread_id))
+        else:
+            parent = conversation_id(event.guild_id, event.parent_id)
+            await self._listener.on_thread_delete(parent, str(event.thread_id))
+
+    async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        await self._listener.on_channel_delete(conversation_id(channel.guild.id, channel.id))
+
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        await self._listener.on_removed(f"discord:{guild.id}")
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        data = cast("dict[str, Any]", interaction.data)
+        author = self.reader.author(interaction.user)
+        with explained("acknowledge a command"):
+            if interaction.type is discord.InteractionType.component:
+                try:
+                    line = self._confirmations.accept(data["custom_id"], author.id)
+                except PlatformError as refusal:
+                    await interaction.response.send_message(str(refusal), ephemeral=True)
+                    return
+            else:
+                line = typed_line(data, self._commands)
+            await interaction.response.defer(ephemeral=True, thinking=True)
+        assert interaction.channel
+        invocation = SlashInvocation(
+            place=await self._place(interaction.channel),
+            author=author,
+            line=line,
+            permissions=interaction.permissions,
+            confirmations=self._confirmations,
+            interaction=interaction,
+        )
+        await self._listener.on_command(self._platform, invocation)
+
+    async def _place(self, channel: discord.abc.Snowflake) -> Place:
+        if isinstance(channel, discord.abc.GuildChannel | discord.Thread):
+            return place_of(channel)
+        guild_id = channel.guild_id if isinstance(channel, discord.PartialMessageable) else None
+        return await self.places.locate(guild_id, channel.id)
+
+    def _invocation(self, message: discord.Message, post: Post) -> MessageInvocation:
+        channel = self.places.guild_channel(post.place)
+        permissions = discord.Permissions.none()
+        if channel and isinstance(message.author, discord.Member):
+            permissions = channel.permissions_for(message.author)
+        messages = self.places.messages(post.place.conversation, post.place.thread)
+        return MessageInvocation(
+            place=post.place,
+            author=post.author,
+            line=post.text,
+            message_id=post.id,
+            permissions=permissions,
+            confirmations=self._confirmations,
+            user=message.author,
+            outlet=ChannelOutlet(self, messages, post.id),
+        )

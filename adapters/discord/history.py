@@ -1,0 +1,119 @@
+"""Reading back what was said: a whole conversation, or just what surrounds a question."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from datetime import datetime
+
+import discord
+
+from adapters.discord.errors import NO_MESSAGE_CONTENT, explained
+from adapters.discord.places import Places, place_of
+from adapters.discord.reading import Reader
+from adapters.platform import HistoryPage, PlatformError
+from adapters.posts import Place, Post
+
+_PAGE_SIZE = 100
+_THREAD_MESSAGES = 30
+
+
+class History:
+    def __init__(self, places: Places, reader: Reader) -> None:
+        self._places = places
+        self._reader = reader
+
+    def require_readable(self, place: Place) -> None:
+        """Discord would answer with blanks or an empty list, never with an error."""
+        if place.direct:
+            return
+        if not self._reader.sees_content:
+            raise PlatformError(NO_MESSAGE_CONTENT)
+        channel = self._places.guild_channel(place)
+        if channel is None or not channel.permissions_for(channel.guild.me).read_message_history:
+            raise PlatformError(
+                "The bot cannot read this channel. Give its role View Channel and Read Message "
+                "History there."
+            )
+
+    async def pages(
+        self, place: Place, since: datetime | None, cursor: str | None
+    ) -> AsyncIterator[HistoryPage]:
+        """The channel, then its threads in order of ID, each oldest first.
+
+        A cursor is `THREAD:MESSAGE`, the last one read, with 0 for the channel itself.
+        """
+        place = await self._places.whole_conversation(place.conversation)
+        self.require_readable(place)
+        start = max(0, discord.utils.time_snowflake(since) - 1) if since else 0
+        reached, last_read = map(int, cursor.split(":")) if cursor else (0, start)
+        channel = None if place.parent else self._places.guild_channel(place)
+        with explained("read the history"):
+            if reached == 0 and not isinstance(channel, discord.ForumChannel):
+                async for page in self._pages_after(place, last_read):
+                    yield page
+            for thread in await _public_threads(channel, since):
+                after = last_read if thread.id == reached else start
+                if thread.id >= reached and (thread.last_message_id or thread.id) > after:
+                    async for page in self._pages_after(place_of(thread), after):
+                        yield page
+
+    async def surroundings(self, question: Post) -> list[Post]:
+        place = question.place
+        reads = []
+        if place.thread or place.parent:
+            reads.append(self._latest_before(question))
+        if place.thread and place.thread != question.id:
+            # A forum post holds its own root; any other thread's root is in the channel.
+            in_forum = isinstance(self._places.guild_channel(place), discord.ForumChannel)
+            home = place if in_forum else Place(place.conversation, place.name)
+            reads.append(self._one(home, place.thread))
+        if question.reply_to and question.reply_to != place.thread:
+            reads.append(self._one(place, question.reply_to))
+        with explained("read the thread"):
+            found = {post.id: post for posts in await asyncio.gather(*reads) for post in posts}
+        return sorted(found.values(), key=lambda post: int(post.id))
+
+    async def _pages_after(self, place: Place, after: int) -> AsyncIterator[HistoryPage]:
+        source = self._places.messages(place.conversation, place.thread)
+        while True:
+            fetched = source.history(limit=_PAGE_SIZE, after=discord.Object(after))
+            try:
+                messages = [message async for message in fetched]
+            except discord.NotFound:
+                if place.thread:
+                    return  # Deleted since it was listed.
+                raise
+            if messages:
+                after = messages[-1].id
+                posts = self._reader.conversation(messages, place)
+                yield HistoryPage(posts, f"{place.thread or 0}:{after}")
+            if len(messages) < _PAGE_SIZE:
+                return
+
+    async def _latest_before(self, question: Post) -> list[Post]:
+        source = self._places.messages(question.place.conversation, question.place.thread)
+        fetched = source.history(limit=_THREAD_MESSAGES, before=discord.Object(question.id))
+        return self._reader.conversation([message async for message in fetched], question.place)
+
+    async def _one(self, place: Place, message_id: str) -> list[Post]:
+        source = self._places.messages(place.conversation, place.thread)
+        try:
+            return self._reader.conversation([await source.fetch_message(int(message_id))], place)
+        except discord.NotFound:
+            return []
+
+
+async def _public_threads(
+    channel: discord.abc.GuildChannel | None, since: datetime | None
+) -> list[discord.Thread]:
+    if not isinstance(channel, discord.TextChannel | discord.ForumChannel):
+        return []
+    threads = {
+        thread.id: thread
+        for thread in await channel.guild.active_threads()
+        if thread.parent_id == channel.id and not thread.is_private()
+    }
+    async for thread in channel.archived_threads(limit=None):
+        if since and thread.archive_timestamp < since:
+            break  # They come most recently archived first.
+        threads[thread.id] = thread
+    return [threads[thread_id] for thread_id in sorted(threads)]

@@ -1,0 +1,113 @@
+"""Discord as a `Platform`."""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager
+from datetime import datetime
+
+import discord
+from yarl import URL
+
+from adapters.commands import CommandSpec
+from adapters.discord.checks import check_setup
+from adapters.discord.client import Client
+from adapters.discord.downloads import download
+from adapters.discord.errors import explained
+from adapters.discord.sending import ChannelOutlet, split
+from adapters.platform import Finding, HistoryPage, Listener, PlatformError, Reply
+from adapters.posts import Attachment, Author, Place, Post
+
+
+class DiscordPlatform:
+    """`shard_ids`, out of `shard_count`, are this process's. By default it takes them all."""
+
+    name = "discord"
+
+    def __init__(
+        self,
+        token: str,
+        commands: Sequence[CommandSpec],
+        *,
+        api_url: str | None = None,
+        gateway_url: str | None = None,
+        shard_ids: Sequence[int] | None = None,
+        shard_count: int | None = None,
+    ) -> None:
+        self._token = token
+        self._commands = commands
+        self._api_url = api_url
+        self._shard_ids = shard_ids
+        self._shard_count = shard_count
+        self._running: Client | None = None
+        _configure_library(api_url, gateway_url)
+
+    @property
+    def me(self) -> Author:
+        user = self._client.user
+        assert user
+        return Author(str(user.id), user.display_name, "bot")
+
+    async def run(self, listener: Listener) -> None:
+        client = Client(self, listener, self._commands, self._shard_ids, self._shard_count)
+        with explained("connect to Discord"):
+            async with client:
+                await client.login(self._token)
+                self._running = client
+                try:
+                    await client.connect()
+                finally:
+                    self._running = None
+                    client.replies.stop()
+
+    def serves(self, conversation: str) -> bool:
+        ours = conversation.startswith(f"{self.name}:")
+        return ours and self._running is not None and self._running.serves(conversation)
+
+    def reply(self, question: Post, *, resume: bool = False) -> AbstractAsyncContextManager[Reply]:
+        channel = self._client.places.messages(question.place.conversation, question.place.thread)
+        return self._client.replies.start(channel, question.id, resume=resume)
+
+    async def announce(self, place: Place, text: str) -> None:
+        # A forum has no messages of its own, so there the post has to do.
+        in_forum = isinstance(self._client.places.guild_channel(place), discord.ForumChannel)
+        channel = self._client.places.messages(
+            place.conversation, place.thread if in_forum else None
+        )
+        outlet = ChannelOutlet(self._client, channel, question=None)
+        for part in split(text):
+            await outlet.send(part)
+
+    async def surroundings(self, question: Post) -> Sequence[Post]:
+        return await self._client.history.surroundings(question)
+
+    def history(
+        self, place: Place, since: datetime | None, cursor: str | None = None
+    ) -> AsyncIterator[HistoryPage]:
+        return self._client.history.pages(place, since, cursor)
+
+    async def download(self, attachment: Attachment, max_bytes: int) -> bytes:
+        return await download(attachment, max_bytes, self._api_url)
+
+    async def prepare_to_listen(self, place: Place) -> str:
+        self._client.history.require_readable(place)
+        return ""
+
+    async def check(self) -> Sequence[Finding]:
+        return await check_setup(self._token)
+
+    @property
+    def _client(self) -> Client:
+        if self._running is None:
+            raise PlatformError("The bot is not connected to Discord. Try again once it is.")
+        return self._running
+
+
+def _configure_library(api_url: str | None, gateway_url: str | None) -> None:
+    """discord.py has these settings only for the whole process."""
+    if api_url:
+        discord.http.Route.BASE = api_url.rstrip("/")
+    if gateway_url:
+        discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = URL(gateway_url)
+    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+    # Its debug lines hold whole messages.
+    logging.getLogger("discord").setLevel(logging.WARNING)
