@@ -12,6 +12,7 @@ _PERMISSIONS = {
     "send_messages": "Send Messages",
     "send_messages_in_threads": "Send Messages in Threads",
     "read_message_history": "Read Message History",
+    "attach_files": "Attach Files",
 }
 _GUILDS_CHECKED = 20
 _CHANNELS_NAMED = 5

@@ -14,7 +14,11 @@ from tests.fakes.chat import Channel, Said, User
 
 TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
 EVERYONE = Permissions(
-    view_channel=True, send_messages=True, send_messages_in_threads=True, read_message_history=True
+    view_channel=True,
+    send_messages=True,
+    send_messages_in_threads=True,
+    read_message_history=True,
+    attach_files=True,
 )
 ADMIN = EVERYONE | Permissions(manage_channels=True)
 _EPOCH_MS = 1_420_070_400_000
