@@ -9,12 +9,12 @@ from storage import (
     log,
     people,
     replies,
-    summaries,
+    segments,
     usage,
 )
 from storage.database import Sql, StorageError
 
-_MODULES = (conversations, people, log, barriers, replies, leases, usage, index, summaries, facts)
+_MODULES = (conversations, people, log, barriers, replies, leases, usage, index, segments, facts)
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     tuple(definition for module in _MODULES for definition in module.SCHEMA),

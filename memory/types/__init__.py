@@ -1,6 +1,6 @@
 """The memory types. A new one is a module here, and a line in `TYPES`."""
 
-from memory.types import auto, buffer, token, vector, window
+from memory.types import auto, buffer, entity, graph, summary, summary_buffer, token, vector, window
 from memory.types.base import Choice, MemoryType
 
 TYPES: tuple[MemoryType, ...] = (
@@ -8,6 +8,10 @@ TYPES: tuple[MemoryType, ...] = (
     buffer.TYPE,
     window.TYPE,
     token.TYPE,
+    summary.TYPE,
+    summary_buffer.TYPE,
+    entity.TYPE,
+    graph.TYPE,
     vector.TYPE,
 )
 

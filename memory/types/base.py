@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from memory.context import Context
+from memory.policy import Policy
 from memory.view import View
 
 
@@ -21,6 +22,8 @@ class MemoryType:
     gather: Callable[[View], Awaitable[Context]]
     size: Size | None = None
     langchain_names: tuple[str, ...] = ()
+    upkeep: Callable[[int], Policy] | None = None
+    """What is kept up behind the replies, for a SIZE."""
 
 
 class Choice(NamedTuple):
@@ -28,6 +31,10 @@ class Choice(NamedTuple):
 
     type: MemoryType
     size: int
+
+    @property
+    def policy(self) -> Policy | None:
+        return self.type.upkeep(self.size) if self.type.upkeep else None
 
     def __str__(self) -> str:
         return f"{self.type.name} {self.size}" if self.size else self.type.name

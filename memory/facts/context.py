@@ -1,0 +1,47 @@
+"""The last exchanges with the facts that bear on them, which the entity and graph types give."""
+
+from memory.context import Context, Derived
+from memory.facts.lookup import Fact, related, to_fact
+from memory.facts.statements import statements
+from memory.policy import Policy
+from memory.recent import last_exchanges
+from memory.tokens import count_tokens
+from memory.transcript import total_cost
+from memory.uncovered import uncovered
+from memory.view import MARKER_TOKENS, View
+from storage import clock, log
+from storage.database import Sql
+
+RECENT_SHARE = 0.45
+# Of what the exchanges leave. Facts get the rest.
+UNCOVERED_SHARE = 0.6
+
+
+def upkeep(size: int) -> Policy:
+    """A batch is due before it outgrows what can be given word for word."""
+    return Policy("facts", max(size // 3, 200), wait_share=1 / 8, wait_messages=24)
+
+
+def facts_and_turns(sql: Sql, view: View, exchanges: int, hops: int) -> Context:
+    conversation, question = view.conversation, view.question
+    recent = last_exchanges(sql, conversation, question, exchanges, int(view.tokens * RECENT_SHARE))
+    left = view.tokens - total_cost(recent)
+    older = uncovered(sql, view, "facts", int(left * UNCOVERED_SHARE), recent, statements)
+    left -= total_cost(older) + MARKER_TOKENS * len(older)
+
+    # A follow-up such as "and where does she live?" leans on the question before it.
+    earlier = next((quote.text for quote in reversed(recent) if quote.message.kind != "bot"), "")
+    found = related(sql, conversation, question, earlier, hops)
+    ids = [claim.source_id for claim, _ in found]
+    sources = {message.id: message for message in log.by_ids(sql, conversation, ids)}
+    facts = []
+    for claim, span in found:
+        text = _describe(to_fact(claim))
+        if (left := left - count_tokens(text) - MARKER_TOKENS - 1) < 0:
+            break
+        facts.append(Derived(text, [span], sources[claim.source_id]))
+    return Context(recent=recent, recalled=older, facts=facts)
+
+
+def _describe(fact: Fact) -> str:
+    return f"{fact} (said by {fact.said_by}, {clock.day_of(fact.time)})"

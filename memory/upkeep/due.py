@@ -1,0 +1,81 @@
+"""Works out from the database alone which stretches of the log are due."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from memory.context import Quote
+from memory.policy import Policy
+from memory.transcript import Budget, fitted
+from storage import log, segments
+from storage.conversations import Conversation
+from storage.database import Sql
+from storage.log import END, START, Message, Position
+from storage.segments import Layer, Stretch
+
+
+def horizon(sql: Sql, conversation: Conversation) -> Position:
+    """Nothing is spent on what was said after someone last talked to the bot."""
+    if conversation.last_asked is None:
+        return START
+    # The reply comes later than that, and the platform's clock may run ahead of ours.
+    latest = log.preceding(sql, conversation, END, 1, exchanges_only=True)
+    return max([conversation.last_asked, *(message.time for message in latest)]) + 1, 0
+
+
+def due_stretches(
+    sql: Sql, conversation: Conversation, policy: Policy, until: Position, limit: int
+) -> Iterator[Stretch]:
+    """Newest first, from the last `limit` gaps."""
+    floor = _floor(sql, conversation, policy, until)
+    for gap in segments.gaps(sql, Layer(conversation.key, policy.layer), limit, floor):
+        stretch = Stretch(max(gap.after, floor), gap.until)
+        if gap.until == END:
+            if end := _ripe_until(sql, conversation, policy, stretch._replace(until=until)):
+                yield stretch._replace(until=end)
+        # Between two leaves even an empty gap is closed, so that they can be rolled up.
+        elif gap.after > floor or any(segments.messages_in(sql, conversation, stretch)):
+            yield stretch
+
+
+def _floor(sql: Sql, conversation: Conversation, policy: Policy, until: Position) -> Position:
+    if policy.reach_tokens is None:
+        return START
+    budget = Budget(policy.reach_tokens)
+    for message in log.walk_back(sql, conversation, until):
+        if not budget.take(fitted(message, policy.reach_tokens // 2)):
+            return message.position
+    return START
+
+
+def _ripe_until(
+    sql: Sql, conversation: Conversation, policy: Policy, tail: Stretch
+) -> Position | None:
+    """The newest message of the tail that should be covered now."""
+    waiting: list[Message] = []
+    budget = Budget(policy.wait_tokens)
+    overflow = None
+    for message in segments.messages_in(sql, conversation, tail):
+        if message.kind == "note":
+            continue
+        if not budget.take(_whole(message)):
+            overflow = message
+            break
+        waiting.append(message)
+    ripe = waiting[_kept(waiting, policy) :]
+    if overflow:
+        return (ripe[0] if ripe else overflow).position
+    enough = min(int(conversation.size * policy.wait_share), policy.wait_messages)
+    return ripe[0].position if ripe and policy.wait_share and len(ripe) >= enough else None
+
+
+def _kept(newest_first: list[Message], policy: Policy) -> int:
+    if policy.keep_tokens is None:
+        return 0
+    budget = Budget(policy.keep_tokens)
+    fitting = len(list(takewhile(lambda message: budget.take(_whole(message)), newest_first)))
+    questions = (n for n, m in enumerate(newest_first, 1) if m.addressed and m.kind != "bot")
+    return max(fitting, next(questions, 0))
+
+
+def _whole(message: Message) -> Quote:
+    return Quote(message, message.content)

@@ -1,0 +1,139 @@
+"""The pieces of work. Each is read in one snapshot, done outside it, and committed if it stands."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from memory.facts import claims, extraction
+from memory.facts.claims import Claim
+from memory.facts.entities import Roster
+from memory.facts.support import Line, Proposal, supported
+from memory.model import BackgroundModel
+from memory.summaries import reading, writing
+from memory.summaries.reading import Summary
+from memory.summaries.writing import Length
+from storage import facts, segments, summaries
+from storage.conversations import Conversation
+from storage.database import Sql
+from storage.log import Message
+from storage.segments import SOURCES, Content, Layer, Segment, Stretch
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    content: Content = field(default_factory=Content)
+    terms: frozenset[str] = frozenset()
+
+
+class Step(Protocol):
+    async def perform(self, model: BackgroundModel) -> Result: ...
+
+    def give_up(self) -> Result:
+        """What is stored when the model has failed at it too often."""
+
+    def commit(self, sql: Sql, conversation: Conversation, result: Result) -> None: ...
+
+
+class Reconciling:
+    """Only reopens the leaves that messages have since arrived in, as every commit does first."""
+
+    async def perform(self, model: BackgroundModel) -> Result:
+        return Result()
+
+    def give_up(self) -> Result:
+        return Result()
+
+    def commit(self, sql: Sql, conversation: Conversation, result: Result) -> None:
+        pass
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    layer: Layer
+    stretch: Stretch
+    messages: Sequence[Message]
+    """The layer's sources in the stretch, oldest first."""
+
+    def stands(self, sql: Sql, conversation: Conversation) -> bool:
+        """False after an erasure, an edit or an arrival."""
+        present = segments.messages_in(sql, conversation, self.stretch)
+        seqs = [message.seq for message in present if message.kind in SOURCES[self.layer.name]]
+        return seqs[::-1] == [message.seq for message in self.messages]
+
+    def set_aside(self) -> Result:
+        return Result(Content(set_aside=len(self.messages)))
+
+
+@dataclass(frozen=True, slots=True)
+class Summarizing:
+    batch: Batch
+    length: Length
+
+    async def perform(self, model: BackgroundModel) -> Result:
+        if not (messages := self.batch.messages):
+            return Result()
+        text = await writing.summarize(model, messages, self.length)
+        labels = {m.author_id: m.label for m in messages if m.kind == "person"}
+        return Result(reading.to_content(text, labels))
+
+    def give_up(self) -> Result:
+        return self.batch.set_aside()
+
+    def commit(self, sql: Sql, conversation: Conversation, result: Result) -> None:
+        if self.batch.stands(sql, conversation):
+            summaries.add_leaf(sql, self.batch.layer, self.batch.stretch, result.content)
+
+
+@dataclass(frozen=True, slots=True)
+class Merging:
+    level: int
+    parts: Sequence[Segment]
+    texts: Sequence[Summary]
+    length: Length
+
+    async def perform(self, model: BackgroundModel) -> Result:
+        if len(self.texts) < 2 and self.level != summaries.OVERVIEW:
+            return self._result("".join(part.text for part in self.texts))
+        dated = [part.dated for part in self.texts]
+        return self._result(await writing.merge(model, dated, self.length))
+
+    def give_up(self) -> Result:
+        return self._result(writing.stitch([part.text for part in self.texts], self.length))
+
+    def commit(self, sql: Sql, conversation: Conversation, result: Result) -> None:
+        layer = summaries.layer_of(conversation)
+        summaries.add_over(sql, layer, self.level, self.parts, result.content)
+
+    def _result(self, text: str) -> Result:
+        labels = {key: label for part in self.texts for key, label in part.labels.items()}
+        return Result(reading.to_content(text, labels))
+
+
+@dataclass(frozen=True, slots=True)
+class Extracting:
+    batch: Batch
+    roster: Roster
+    window: int
+
+    async def perform(self, model: BackgroundModel) -> Result:
+        answers = [
+            (lines, await extraction.propose(model, lines, self.window))
+            for lines in extraction.calls_for(self.batch.messages, self.window)
+        ]
+        return await asyncio.to_thread(self._check, answers)
+
+    def give_up(self) -> Result:
+        return self.batch.set_aside()
+
+    def commit(self, sql: Sql, conversation: Conversation, result: Result) -> None:
+        if self.batch.stands(sql, conversation):
+            facts.add_batch(sql, self.batch.layer, self.batch.stretch, result.content, result.terms)
+
+    def _check(self, answers: Sequence[tuple[list[Line], list[Proposal]]]) -> Result:
+        verdicts = [supported(p, lines, self.roster) for lines, found in answers for p in found]
+        kept: list[Claim] = claims.standing(filter(None, verdicts))
+        if verdicts and not kept:
+            # The messages may well state something, so they stay in the prompt as they are.
+            return self.give_up()
+        return Result(claims.to_content(kept), frozenset(t for claim in kept for t in claim.terms))
