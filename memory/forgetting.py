@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from memory.recall.words import content_words
-from storage import barriers, clock, conversations, erasing, log, people
+from storage import barriers, clock, conversations, erasing, log, people, replies
 from storage.appending import Draft
 from storage.conversations import Address, Conversation
 from storage.database import Database, Sql
@@ -59,6 +59,10 @@ class Forgetting:
 
     async def selected(self, conversation: Conversation, selection: Selection) -> list[Message]:
         return await self._database.read(erasing.selected, conversation, selection)
+
+    async def linked(self, conversation: Conversation, message_id: str) -> list[Message]:
+        """The message of that ID, or the long reply that it is a later part of."""
+        return await self._database.read(replies.whole_message, conversation, message_id)
 
     async def containing(
         self, conversation: Conversation, words: Sequence[str], author_id: str | None

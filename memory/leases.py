@@ -1,7 +1,7 @@
 """This process's hold on shared work. If the process dies, its leases run out and others go on."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from uuid import uuid4
 
 from storage import clock, leases
@@ -45,6 +45,17 @@ class Leases:
             yield
         finally:
             self._held.discard(job)
+
+    @asynccontextmanager
+    async def doing(self, job: Job) -> AsyncIterator[None]:
+        """Hold a taken job, and finish it. Only a shutdown or a crash leaves it to be resumed."""
+        with self.holding(job):
+            try:
+                yield
+            except Exception:
+                await self.finish(job)
+                raise
+            await self.finish(job)
 
     async def finish(self, job: Job) -> None:
         await self._database.write(leases.finish, job, self.owner)

@@ -24,6 +24,9 @@ RULES = (
 )
 # Block tags, today's date and the chat template's own tokens.
 FRAME_TOKENS = 80
+TURN_TOKENS = 4
+# About what the large providers charge for a scaled-down image.
+IMAGE_TOKENS = 1_200
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +37,7 @@ class Prompt:
 
     @property
     def tokens(self) -> int:
-        return sum(count_tokens(turn.text) + 4 for turn in self.turns)
+        return tokens_of(self.turns)
 
     def as_text(self) -> str:
         return "\n\n".join(f"=== {turn.role} ===\n{turn.text}" for turn in self.turns) + "\n"
@@ -52,6 +55,12 @@ class Markers:
         number = len(self.citable) + 1
         self.citable[number] = message
         return f"[m{number}] {text}"
+
+
+def tokens_of(turns: Iterable[Turn]) -> int:
+    return sum(
+        count_tokens(turn.text) + TURN_TOKENS + IMAGE_TOKENS * len(turn.images) for turn in turns
+    )
 
 
 def fixed_cost(question: Quote, persona: str | None) -> int:

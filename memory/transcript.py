@@ -20,7 +20,7 @@ def speaker(message: Message) -> str:
         case "person":
             return message.label
         case "bot":
-            return "(you, the assistant)"
+            return "(assistant)"
         case kind:
             return f"{message.label} ({kind})"
 

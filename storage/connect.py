@@ -1,10 +1,21 @@
 """Opens the database that a setting names."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from storage import schema
 from storage.database import Database, StorageError
 from storage.engines.sqlite import SqliteDatabase
+
+
+@asynccontextmanager
+async def opened(location: str) -> AsyncIterator[Database]:
+    database = await open_database(location)
+    try:
+        yield database
+    finally:
+        await database.close()
 
 
 async def open_database(location: str) -> Database:

@@ -40,6 +40,9 @@ class Sql(Protocol):
 
     def tables(self) -> set[str]: ...
 
+    def resume_serial(self, table: str, column: str) -> None:
+        """Have a `SERIAL KEY` go on after the keys that were inserted outright."""
+
 
 class Database(ABC):
     shared: bool

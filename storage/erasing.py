@@ -75,8 +75,9 @@ def replace(sql: Sql, key: int, draft: Draft, words_of: WordsOf) -> None:
     conversation = conversations.lock(sql, key)
     found = log.by_ids(sql, conversation, [draft.id])
     if not found:
-        # It may have been read for a reply without being stored.
-        if tied := log.by_ids(sql, conversation, replies.tied_to(sql, conversation, [draft.id])):
+        # It may have been read for a reply without being stored. A pin or a preview is no edit.
+        tied = log.by_ids(sql, conversation, replies.tied_to(sql, conversation, [draft.id]))
+        if tied and draft.edited:
             _remove(sql, conversation, [], tied)
         return
     (old,) = found

@@ -41,6 +41,11 @@ def take(sql: Sql, job: Job, owner: str, now: int, expires: int, progress: str =
     return taken == 1
 
 
+def offer(sql: Sql, job: Job, progress: str) -> None:
+    """Leave a job for any process to take over, unless it is there already."""
+    sql.run("INSERT INTO leases VALUES (?, ?, ?, '', 0, ?) ON CONFLICT DO NOTHING", *job, progress)
+
+
 def take_over(sql: Sql, job: Job, owner: str, now: int, expires: int) -> bool:
     """Take a job only if it was left unfinished, not if someone has finished it meanwhile."""
     statement = f"UPDATE leases SET owner = ?, expires = ? WHERE {_IS_JOB} AND expires < ?"

@@ -170,3 +170,29 @@ def last_spoke(sql: Sql, conversation: Conversation, author_id: str) -> int | No
     rest = "author_id = ? AND kind = 'person' ORDER BY time DESC, seq DESC LIMIT 1"
     found = select(sql, conversation, rest, author_id)
     return found[0].time if found else None
+
+
+def latest_since(sql: Sql, conversation: Conversation, time: int, limit: int) -> list[Message]:
+    """Oldest first."""
+    rest = "time >= ? ORDER BY time DESC, seq DESC LIMIT ?"
+    return select(sql, conversation, rest, time, limit)[::-1]
+
+
+def count_before(sql: Sql, conversation: Conversation, time: int) -> int:
+    count: int = sql.rows(
+        "SELECT COUNT(*) FROM messages"
+        " WHERE conversation = ? AND erased_in_epoch IS NULL AND time < ?",
+        conversation.key,
+        time,
+    )[0][0]
+    return count
+
+
+def count_by(sql: Sql, space: str, author_id: str) -> int:
+    count: int = sql.rows(
+        "SELECT COUNT(*) FROM conversations JOIN messages ON conversation = key"
+        " WHERE space = ? AND author_id = ? AND erased_in_epoch IS NULL",
+        space,
+        author_id,
+    )[0][0]
+    return count

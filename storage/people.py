@@ -57,13 +57,19 @@ def labels_for(sql: Sql, space: str, names: Mapping[str, str]) -> dict[str, str]
         space,
         [label.casefold() for label in plain.values()],
     )
-    holders = dict(rows)
+    holders: dict[str, str] = dict(rows)
     return {
         person_id: label
         if holders.setdefault(label.casefold(), person_id) == person_id
         else f"{label} #{zlib.crc32(person_id.encode()) & 0xFFFF:04x}"
         for person_id, label in plain.items()
     }
+
+
+def id_named(sql: Sql, space: str, name: str) -> str | None:
+    statement = "SELECT id FROM people WHERE space = ? AND folded_label = ? AND is_bot = 0"
+    rows = sql.rows(statement, space, _plain(name).casefold())
+    return rows[0][0] if rows else None
 
 
 def _plain(name: str) -> str:

@@ -79,14 +79,15 @@ def situate(
 ) -> Situation | None:
     """A question as things now stand, with what it responds to. None if it has been deleted."""
     conversation = conversations.get(sql, key)
-    replied_to = [question.reply_to] if question.reply_to else []
-    ids = [question.id, *replied_to, *(draft.id for draft in read_nearby)]
+    ids = [question.id, *(draft.id for draft in read_nearby)]
     known = {message.id: message for message in log.by_ids(sql, conversation, ids)}
     if not stored:
         (known[question.id],) = appending.unstored(sql, conversation, [question])
     if question.id not in known:
         return None
-    nearby = [known[message_id] for message_id in replied_to if message_id in known]
+    nearby = (
+        replies.whole_message(sql, conversation, question.reply_to) if question.reply_to else []
+    )
     # The bot's own words come from the log alone: on the platform they may quote what was erased.
     if unknown := [d for d in read_nearby if d.id not in known and d.kind != "bot"]:
         nearby += appending.borrow(sql, conversation, unknown)

@@ -10,6 +10,7 @@ from storage.appending import Draft
 from storage.clock import FOREVER
 from storage.conversations import Conversation
 from storage.database import Sql
+from storage.log import Message
 from storage.sealing import seal, unseal
 from storage.spans import Span, within
 
@@ -132,6 +133,19 @@ def tied_to(sql: Sql, conversation: Conversation, message_ids: list[str]) -> lis
 def tied_to_author(sql: Sql, conversation: Conversation, author_id: str) -> list[str]:
     statement = "SELECT reply_id FROM reply_ties WHERE conversation = ? AND author_id = ?"
     return [reply_id for (reply_id,) in sql.rows(statement, conversation.key, author_id)]
+
+
+def whole_message(sql: Sql, conversation: Conversation, message_id: str) -> list[Message]:
+    """The message of that ID, or the reply of which it is a later part."""
+    return log.by_ids(sql, conversation, [message_id]) or log.select(
+        sql,
+        conversation,
+        """(m.id, author_id) IN (
+            SELECT reply_id, author_id FROM reply_ties WHERE conversation = ? AND message_id = ?
+        )""",
+        conversation.key,
+        message_id,
+    )
 
 
 def since(sql: Sql, conversation: Conversation, time: int) -> Iterator[tuple[Reply, str | None]]:

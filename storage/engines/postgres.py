@@ -53,6 +53,10 @@ class _Sql:
         found = self.rows("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
         return {name for (name,) in found}
 
+    def resume_serial(self, table: str, column: str) -> None:
+        sequence = "pg_get_serial_sequence(?, ?)"
+        self.run(f"SELECT setval({sequence}, MAX({column})) FROM {table}", table, column)
+
 
 class PostgresDatabase(Database):
     shared = True

@@ -76,6 +76,9 @@ class _Sql:
     def tables(self) -> set[str]:
         return {name for (name,) in self.rows("SELECT name FROM sqlite_master WHERE type='table'")}
 
+    def resume_serial(self, table: str, column: str) -> None:
+        """SQLite always goes on from the largest key."""
+
 
 def _connect(path: Path) -> sqlite3.Connection:
     # A copy reads this connection from the thread that writes the destination.
