@@ -4,6 +4,7 @@ import asyncio
 import io
 import mimetypes
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ MAX_PDF_MEMORY_BYTES = 512 * 2**20
 MAX_IMAGE_PIXELS = 50 * 10**6
 IMAGE_SIDE_PIXELS = 1536
 
+_HEADER = re.compile(r"^\[(?:file|image): .*\]$", re.MULTILINE)
 _IMAGE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _UNREADABLE_KIND = "is not a kind that I read. Send UTF-8 text, a PDF or an image."
 _EXIT_CUT, _EXIT_ENCRYPTED = 3, 4
@@ -54,6 +56,11 @@ class _Reading:
 
 def names_only(attachments: Sequence[Attachment]) -> str:
     return "\n".join(map(_header, attachments))
+
+
+def names_in(attached: str) -> set[str]:
+    """The headers in what `names_only` or `read_attachments` gave."""
+    return set(_HEADER.findall(attached))
 
 
 async def read_attachments(platform: Platform, attachments: Sequence[Attachment]) -> Attached:

@@ -1,0 +1,55 @@
+"""Divides a model's window between the question, memory and the answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.model.chat import ChatModel
+from bot.services import Services
+from memory.context import Context, Quote
+from memory.model import Image
+from memory.prompt import IMAGE_TOKENS, Prompt, build_prompt, fixed_cost
+from memory.transcript import fitted
+from memory.types.base import Choice
+from storage.questions import Situation
+
+# Token counts are estimates.
+USABLE_SHARE = 0.95
+LEAST_ANSWER_SHARE = 1 / 6
+LARGEST_QUESTION_SHARE = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    situation: Situation
+    question: Quote
+    context: Context
+    prompt: Prompt
+    answer_tokens: int
+
+    @property
+    def question_was_cut(self) -> bool:
+        return self.question.text != self.question.message.content
+
+
+async def plan_answer(
+    services: Services,
+    model: ChatModel,
+    situation: Situation,
+    images: Sequence[Image] = (),
+    at_most: int | None = None,
+    choice: Choice | None = None,
+) -> Plan:
+    """`at_most` bounds the whole call, when a server's window proves smaller than was thought."""
+    conversation, message, nearby = situation
+    longest_answer = services.settings.reply_tokens
+    window = int(min(model.context_tokens, at_most or model.context_tokens) * USABLE_SHARE)
+    for_prompt = window - min(longest_answer, int(window * LEAST_ANSWER_SHARE))
+    images = images[: for_prompt // 2 // IMAGE_TOKENS]
+    for_text = for_prompt - IMAGE_TOKENS * len(images)
+    bare = fixed_cost(Quote(message, ""), conversation.persona)
+    question = fitted(message, max(int((for_text - bare) * LARGEST_QUESTION_SHARE), 64))
+    room = max(for_text - fixed_cost(question, conversation.persona), 0)
+    context = await services.memory.gather(conversation, message, room, nearby, choice)
+    prompt = build_prompt(context, question, conversation.persona, images)
+    answer_tokens = max(min(longest_answer, window - prompt.tokens), min(longest_answer, 64))
+    return Plan(situation, question, context, prompt, answer_tokens)

@@ -1,0 +1,51 @@
+"""What is fetched from the platform for a question: its files, and what it responds to."""
+
+import logging
+from collections.abc import Sequence
+
+from adapters.platform import Platform, PlatformError
+from adapters.posts import Post
+from bot.attachments import read_attachments
+from bot.drafts import draft_of, storable
+from bot.meter import MeteredModel
+from memory.model import Image, ModelError, Turn
+from storage.appending import Draft
+
+logger = logging.getLogger(__name__)
+
+DESCRIPTION_TOKENS = 300
+DESCRIBE = (
+    "Describe each image in two or three sentences, so that it can be found again by words. "
+    "Include any text and numbers that it shows."
+)
+
+
+async def read_surroundings(platform: Platform, question: Post) -> list[Draft]:
+    """An answer without them is better than none, so a failure gives nothing."""
+    try:
+        posts = await platform.surroundings(question)
+    except PlatformError as error:
+        logger.warning("Could not read a question's thread. %s", error)
+        return []
+    drafts = []
+    for post in posts:
+        draft = draft_of(post)
+        if post.attachments and post.id in (question.reply_to, question.place.thread):
+            draft = draft._replace(attached=await read_documents(platform, post))
+        drafts.append(draft)
+    return drafts
+
+
+async def read_documents(platform: Platform, post: Post) -> str:
+    """The text of a message's files, where no model is going to look at its images."""
+    return storable((await read_attachments(platform, post.attachments)).text)
+
+
+async def describe(model: MeteredModel, images: Sequence[Image]) -> str:
+    """Words for what the images show, or none if the model cannot give them."""
+    try:
+        seen = await model.complete([Turn("user", DESCRIBE, tuple(images))], DESCRIPTION_TOKENS)
+    except ModelError as error:
+        logger.info("An image was not described. %s", error)
+        return ""
+    return storable(seen.strip())

@@ -1,0 +1,189 @@
+"""One message, from its event to its stored reply."""
+
+import logging
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from adapters.platform import Platform, PlatformError, Reply
+from adapters.posts import Post
+from bot import access
+from bot.answering.answerer import Answerer, ModelAnswer
+from bot.answering.queues import Queues
+from bot.answering.reading import describe, read_surroundings
+from bot.answering.record import record_of
+from bot.attachments import read_attachments
+from bot.drafts import LONGEST_MESSAGE, TOO_LONG, address_of, draft_of, post_of, storable
+from bot.meter import MeteredModel, Payer
+from bot.services import Services
+from bot.tasks import Tasks
+from storage import clock, conversations, leases, log, questions
+from storage.appending import Draft
+from storage.database import StorageError
+from storage.leases import Job
+from storage.questions import REPLY_JOB, Claimant
+
+logger = logging.getLogger(__name__)
+
+# Past these, a question waits in the database, for `resume`, instead of in memory.
+MOST_IN_FLIGHT = 2_000
+MOST_IN_ONE_THREAD = 200
+STILL_WORTH_ANSWERING = 30 * clock.MINUTE
+_DIRECT = "direct"
+
+
+@dataclass(slots=True)
+class _Question:
+    platform: Platform
+    post: Post
+    draft: Draft
+    job: Job
+    stored: bool = True
+    resumed: bool = False
+
+    @property
+    def queue(self) -> tuple[int, str | None]:
+        return self.job.conversation, self.post.answer_thread
+
+
+class Responder:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._queues = Queues()
+        self.in_flight = Tasks()
+        self.accepting = True
+        """False during shutdown, when new questions are only stored for the next process."""
+
+    async def respond(self, platform: Platform, post: Post) -> None:
+        try:
+            question = await self._admit(platform, post)
+        except StorageError as error:
+            await _say(platform, post, f"I could not remember that. {error}")
+            raise
+        if question and (self._has_room(question) or not question.stored):
+            await self._answer(question)
+
+    async def resume(self, platform: Platform, job: Job) -> None:
+        """Answer a question that a dead process left, or that there was no room for."""
+        services, read = self._services, self._services.database.read
+        conversation = await read(conversations.get, job.conversation)
+        found = await read(log.by_ids, conversation, [job.subject])
+        if not found or found[0].time < clock.now() - STILL_WORTH_ANSWERING:
+            if await services.leases.take_over(job):
+                await services.leases.finish(job)
+            return
+        post = post_of(conversation, found[0], await read(leases.progress, job) == _DIRECT)
+        question = _Question(platform, post, Draft.of(found[0]), job, resumed=True)
+        if self._has_room(question) and await services.leases.take_over(job):
+            await self._answer(question)
+
+    async def _admit(self, platform: Platform, post: Post) -> _Question | None:
+        """None if it needs no answer from here: a duplicate, or refused."""
+        services, write = self._services, self._services.database.write
+        address, draft = address_of(post.place), draft_of(post)
+        if len(post.text) > LONGEST_MESSAGE:
+            bot = platform.me.id, platform.me.name
+            if await write(questions.admit_unstored, address, post.id, bot):
+                await _say(platform, post, TOO_LONG)
+            return None
+        note = _DIRECT if post.place.direct else ""
+        claimant = Claimant(services.leases.owner, services.leases.expiry(), note)
+        rate = access.rate_of(services.settings, platform, post.author)
+        # A terminal's question has nobody left to read its answer after a crash.
+        admission = await write(
+            questions.admit, address, draft, None if access.is_local(platform) else claimant, rate
+        )
+        if admission is None:
+            return None
+        if admission.pace != "allowed":
+            services.counts["rate_limited"] += 1
+            if admission.pace == "tell":
+                await _say(platform, post, access.too_fast(services.settings))
+            return None
+        job = Job(admission.conversation, REPLY_JOB, post.id)
+        return _Question(platform, post, draft, job, admission.stored)
+
+    def _has_room(self, question: _Question) -> bool:
+        return (
+            self.accepting
+            and len(self.in_flight) < MOST_IN_FLIGHT
+            and self._queues.length(question.queue) < MOST_IN_ONE_THREAD
+        )
+
+    async def _answer(self, question: _Question) -> None:
+        services, platform = self._services, question.platform
+        with self.in_flight.joined(), services.leases.holding(question.job):
+            try:
+                async with (
+                    platform.reply(question.post, resume=question.resumed) as reply,
+                    self._queues.turn(question.queue),
+                ):
+                    answer = await self._deliver(question, reply)
+            except Exception:
+                # Whatever went wrong here would go wrong again on every retry.
+                await services.leases.finish(question.job)
+                raise
+        if answer and question.stored:
+            services.upkeep.wake(answer.plan.situation.conversation)
+            await self._remember_images(answer)
+
+    async def _deliver(self, question: _Question, reply: Reply) -> ModelAnswer | None:
+        services, started = self._services, time.monotonic()
+        answer = record = None
+        try:
+            answerer = await self._prepare(question, reply)
+            answer = await answerer.answer()
+        except StorageError as error:
+            logger.error("%s", error)
+            reply.write(f"I cannot reach my memory. {error}")
+        except Exception:
+            logger.exception("An answer failed.")
+            reply.write(
+                "Something went wrong on my side. Try again; the bot's log has the details."
+            )
+        try:
+            await reply.finish()
+            services.counts["replies"] += 1
+        except PlatformError as error:
+            services.counts["platform_failures"] += 1
+            logger.warning("A reply was not delivered. %s", error)
+        if answer and question.stored and reply.message_ids:
+            choice = services.memory.choice(answer.plan.situation.conversation)
+            bot, thread = question.platform.me, question.post.answer_thread
+            seconds = time.monotonic() - started
+            record = record_of(answer, bot, reply.message_ids, thread, choice, seconds)
+        await services.database.write(
+            questions.settle, question.job, services.leases.owner, reply.message_ids, record
+        )
+        return answer
+
+    async def _prepare(self, question: _Question, reply: Reply) -> Answerer:
+        services, platform, post = self._services, question.platform, question.post
+        files = await read_attachments(platform, post.attachments)
+        draft = question.draft
+        if post.attachments:
+            draft = draft._replace(attached=storable(files.text))
+            await services.forgetting.attach(post.place.conversation, post.id, draft.attached)
+        nearby = await read_surroundings(platform, post)
+        key = question.job.conversation
+        situate = partial(
+            services.database.read, questions.situate, key, draft, question.stored, nearby
+        )
+        person = access.person_key(platform, post.author)
+        return Answerer(services, situate, reply.write, person, files.images, list(files.notes))
+
+    async def _remember_images(self, answer: ModelAnswer) -> None:
+        """Images are not stored, so what they showed is put into words once the reply is out."""
+        if images := answer.plan.prompt.turns[-1].images:
+            conversation, question, _ = answer.plan.situation
+            payer = Payer(conversation.key, "upkeep")
+            seen = await describe(MeteredModel(self._services.meter, answer.model, payer), images)
+            if seen:
+                attached = f"{question.attached}\n{seen}"
+                await self._services.forgetting.attach(conversation.id, question.id, attached)
+
+
+async def _say(platform: Platform, post: Post, line: str) -> None:
+    async with platform.reply(post) as reply:
+        reply.write(line)
+        await reply.finish()
