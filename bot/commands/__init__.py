@@ -1,0 +1,38 @@
+"""The commands, declared once. A new one is a module here, and a line in `COMMANDS`.
+
+Discord's command tree, Slack's manifest, the terminal's help and the reference page follow.
+"""
+
+from bot.commands import (
+    catchup,
+    configure,
+    export,
+    forget,
+    listen,
+    memory_type,
+    optout,
+    remember,
+    search,
+    show,
+    usage,
+    why,
+)
+
+COMMANDS = (
+    memory_type.COMMAND,
+    show.COMMAND,
+    why.COMMAND,
+    search.COMMAND,
+    remember.COMMAND,
+    forget.COMMAND,
+    optout.OPT_OUT,
+    optout.OPT_IN,
+    export.COMMAND,
+    listen.LISTEN,
+    listen.BACKFILL,
+    configure.COMMAND,
+    usage.COMMAND,
+    catchup.COMMAND,
+)
+
+SPECS = tuple(command.spec for command in COMMANDS)

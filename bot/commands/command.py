@@ -1,0 +1,77 @@
+"""What a command is made of, and what its handler is given."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from adapters.commands import Answer, CommandSpec, Invocation, Option
+from adapters.platform import Platform, PlatformError
+from adapters.posts import Author
+from bot.drafts import address_of
+from bot.services import Services
+from storage.conversations import Address, Conversation
+
+CONFIRM = Option("confirm", "Erase without asking again", "flag")
+
+Arguments = Mapping[str, str]
+
+
+class Refusal(Exception):
+    """The command cannot be done as asked. The message tells the person what to do instead."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    services: Services
+    platform: Platform
+    invocation: Invocation
+    conversation: Conversation
+    arguments: Arguments
+
+    @property
+    def author(self) -> Author:
+        return self.invocation.author
+
+    @property
+    def address(self) -> Address:
+        return address_of(self.invocation.place)
+
+    @property
+    def confirmed(self) -> bool:
+        return CONFIRM.name in self.arguments
+
+    async def is_admin(self) -> bool:
+        return (
+            self.invocation.place.direct
+            or self.author.id in self.services.settings.admins
+            or await self.invocation.is_admin()
+        )
+
+    async def announce(self, text: str) -> None:
+        """Tell the channel. In a DM, the command's own answer tells everyone there is."""
+        if self.invocation.place.direct:
+            return
+        try:
+            await self.platform.announce(self.invocation.place, text)
+        except PlatformError as error:
+            raise Refusal(f"Nothing changed, as I could not announce it here. {error}") from error
+
+    def ask_to_confirm(self, preview: str, line: str | None = None) -> Answer:
+        confirming = f"{line or self.invocation.line.strip()} {CONFIRM.name}"
+        how = f"To go ahead, send the same command with `{CONFIRM.name}` as its last word."
+        return Answer(f"{preview}\n\nThis cannot be undone. {how}", confirm=confirming)
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    spec: CommandSpec
+    run: Callable[[Call], Awaitable[Answer | str]]
+    access: Literal["user", "data subject"] = "user"
+    """A person's rights over their own data hold even where the allow-lists leave them out."""
+    needs_admin: Callable[[Arguments], bool] = lambda _: False
+    who: str = "anyone"
+    """For the reference page."""
+
+
+def always(_: Arguments) -> bool:
+    return True

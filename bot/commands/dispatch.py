@@ -1,0 +1,57 @@
+"""Parses, authorizes and runs a command, and makes sure that the person gets an answer."""
+
+import logging
+
+from adapters.commands import Answer, Invocation
+from adapters.platform import Platform, PlatformError
+from bot import access
+from bot.commands import COMMANDS
+from bot.commands.command import Call, Refusal
+from bot.commands.parsing import parse
+from bot.drafts import address_of, storable
+from bot.services import Services
+from storage import conversations, questions
+from storage.database import StorageError
+
+logger = logging.getLogger(__name__)
+
+
+async def dispatch(services: Services, platform: Platform, invocation: Invocation) -> None:
+    try:
+        if not await _is_first_delivery(services, platform, invocation):
+            return
+        services.counts["commands"] += 1
+        answer = await _run(services, platform, invocation)
+    except Refusal as refusal:
+        answer = str(refusal)
+    except (PlatformError, StorageError) as error:
+        logger.warning("A command failed. %s", error)
+        answer = str(error)
+    except Exception:
+        logger.exception("A command failed.")
+        answer = "Something went wrong on my side. Try again; the bot's log has the details."
+    await invocation.answer(Answer(answer) if isinstance(answer, str) else answer)
+
+
+async def _is_first_delivery(
+    services: Services, platform: Platform, invocation: Invocation
+) -> bool:
+    if invocation.message_id is None:
+        return True
+    address, bot = address_of(invocation.place), (platform.me.id, platform.me.name)
+    return await services.database.write(
+        questions.admit_unstored, address, invocation.message_id, bot
+    )
+
+
+async def _run(services: Services, platform: Platform, invocation: Invocation) -> Answer | str:
+    command, arguments = parse(storable(invocation.line), COMMANDS)
+    place = invocation.place
+    allowed = access.may_use(services.settings, platform, place, invocation.author)
+    if not allowed and (command.access != "data subject" or command.needs_admin(arguments)):
+        raise Refusal("This bot is not set up for you to use here. Ask whoever runs it.")
+    conversation = await services.database.write(conversations.enter, address_of(place))
+    call = Call(services, platform, invocation, conversation, arguments)
+    if command.needs_admin(arguments) and not await call.is_admin():
+        raise Refusal("Only an admin can do that. Ask someone who manages this channel.")
+    return await command.run(call)

@@ -1,0 +1,45 @@
+import asyncio
+import gzip
+from contextlib import aclosing
+
+from adapters.commands import Answer, CommandSpec, File
+from bot.commands.command import Call, Command, Refusal
+from bot.exporting import export_pages
+from bot.wording import counted
+
+# Discord takes 10 MB. JSON Lines of chat compress about sevenfold.
+LARGEST_FILE = 9_500_000
+LARGEST_BEFORE_COMPRESSION = 80_000_000
+
+
+async def run(call: Call) -> Answer | str:
+    author_id = None if await call.is_admin() else call.author.id
+    too_large = Refusal(
+        "That is too large to send here. Ask whoever runs me for "
+        f"`backscroll export --channel {call.conversation.id}`."
+    )
+    content = bytearray()
+    async with aclosing(
+        export_pages(call.services.database, call.conversation, author_id)
+    ) as pages:
+        async for page in pages:
+            content += page
+            if len(content) > LARGEST_BEFORE_COMPRESSION:
+                raise too_large
+    if not content:
+        return f"I hold nothing here{' that you said' if author_id else ''}."
+    file = File("messages.jsonl", bytes(content))
+    if len(content) > LARGEST_FILE:
+        file = File("messages.jsonl.gz", await asyncio.to_thread(gzip.compress, content, 6))
+        if len(file.content) > LARGEST_FILE:
+            raise too_large
+    whose = "of yours" if author_id else "of this channel"
+    messages = counted(content.count(b"\n"), "message")
+    return Answer(f"The file holds {messages} {whose}, one a line.", file)
+
+
+COMMAND = Command(
+    CommandSpec("memory export", "Get your messages here as a file; an admin gets the channel's"),
+    run,
+    access="data subject",
+)

@@ -1,0 +1,78 @@
+from contextlib import suppress
+
+from adapters.commands import CommandSpec, Option
+from bot import history
+from bot.commands.command import Call, Command, Refusal, always
+from bot.wording import literal, tallied
+from storage import clock, conversations
+from storage.appending import Tally
+from storage.leases import Job
+
+STATES = ("on", "off")
+# A snowflake cannot express a time before Discord began.
+MOST_DAYS = 3_650
+
+
+async def listen(call: Call) -> str:
+    state, who = call.arguments["state"].lower(), literal(call.author.name)
+    if state not in STATES:
+        raise Refusal("Write `/memory listen on` or `/memory listen off`.")
+    if (state == "on") == bool(call.conversation.listening_since):
+        return f"Listening is already {state} here."
+    if state == "off":
+        # Stopping must work even where the bot can no longer post.
+        await _set_listening_since(call, 0)
+        with suppress(Refusal):
+            await call.announce(f"{who} turned listening off. I store only what is said to me.")
+        return "Listening is off. What I heard stays; `/memory forget all` erases it."
+    caveat = await call.platform.prepare_to_listen(call.invocation.place)
+    await call.announce(
+        f"{who} turned listening on: I now store every message in this channel, to answer from "
+        f"later. `/memory optout` keeps yours out. {caveat}".strip()
+    )
+    await _set_listening_since(call, clock.now())
+    return "Listening is on. `/memory backfill` reads in the earlier messages."
+
+
+async def _set_listening_since(call: Call, time: int) -> None:
+    key = call.conversation.key
+    await call.services.database.write(conversations.configure, key, "listening_since", time)
+
+
+async def backfill(call: Call) -> str:
+    services = call.services
+    if not call.conversation.listening_since:
+        raise Refusal("Turn listening on first, with `/memory listen on`.")
+    days = int(call.arguments.get("days", 0))
+    since = clock.now() - days * clock.DAY if 0 < days <= MOST_DAYS else None
+    job = Job(call.conversation.key, history.BACKFILL_JOB)
+    if not await services.leases.take(job, str(history.Bookmark(since))):
+        raise Refusal("A backfill is already running here. Wait for it to finish.")
+
+    async def progress(tally: Tally) -> None:
+        await call.invocation.progress(f"Reading history: {tallied(tally)} so far…")
+
+    tally = await history.backfill(services, call.platform, job, progress)
+    return f"Backfill finished: {tallied(tally)}."
+
+
+LISTEN = Command(
+    CommandSpec(
+        "memory listen",
+        "Store all of this channel's messages, or only those said to the bot",
+        (Option("state", "on or off", required=True, choices=STATES),),
+    ),
+    listen,
+    needs_admin=always,
+    who="admin",
+)
+BACKFILL = Command(
+    CommandSpec(
+        "memory backfill",
+        "Read in this channel's earlier history",
+        (Option("days", "How far back; all of it if left out", "number"),),
+    ),
+    backfill,
+    needs_admin=always,
+    who="admin",
+)

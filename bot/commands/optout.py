@@ -1,0 +1,43 @@
+from adapters.commands import Answer, CommandSpec
+from bot.commands.command import CONFIRM, Call, Command
+from bot.commands.forget import ALSO_ERASED, receipt
+from bot.wording import counted
+from storage import log
+
+
+async def opt_out(call: Call) -> Answer | str:
+    services, person_id = call.services, call.author.id
+    if not call.confirmed:
+        held = await services.database.read(log.count_by, call.conversation.space, person_id)
+        if held:
+            return call.ask_to_confirm(
+                f"This would erase {counted(held, 'message')} of yours across this server or "
+                f"workspace, and stop me storing more. {ALSO_ERASED}"
+            )
+    erased = await services.forgetting.opt_out(call.address, person_id)
+    return (
+        f"You have opted out: I still answer you, but store nothing that you say. "
+        f"{receipt(erased)} `/memory optin` turns storing back on."
+    )
+
+
+async def opt_in(call: Call) -> str:
+    if await call.services.forgetting.opt_in(call.address, call.author.id):
+        return "You have opted in. I will remember what you say from now on."
+    return "You had not opted out, so nothing changes."
+
+
+OPT_OUT = Command(
+    CommandSpec(
+        "memory optout",
+        "Erase your messages across this server or workspace, and stop storing them",
+        (CONFIRM,),
+    ),
+    opt_out,
+    access="data subject",
+)
+OPT_IN = Command(
+    CommandSpec("memory optin", "Let the bot store your messages again"),
+    opt_in,
+    access="data subject",
+)

@@ -1,0 +1,29 @@
+from uuid import uuid4
+
+from adapters.commands import CommandSpec, Option
+from bot.commands.command import Call, Command, Refusal
+from bot.drafts import storable
+from storage import appending, clock
+from storage.appending import Draft
+
+LONGEST_NOTE = 2_000
+
+
+async def run(call: Call) -> str:
+    text, author = call.arguments["text"], call.author
+    if len(text) > LONGEST_NOTE:
+        raise Refusal(f"That note is over {LONGEST_NOTE:,} characters. Split it into shorter ones.")
+    note = Draft(f"note-{uuid4().hex}", clock.now(), author.id, storable(author.name), "note", text)
+    if not await call.services.database.write(appending.append_one, call.address, note):
+        raise Refusal("You have opted out, so I store nothing of yours. Use `/memory optin` first.")
+    return "Noted. I will keep it in mind for every answer here."
+
+
+COMMAND = Command(
+    CommandSpec(
+        "memory remember",
+        "Add a note that goes with every answer here",
+        (Option("text", "The note", required=True),),
+    ),
+    run,
+)

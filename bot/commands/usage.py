@@ -1,0 +1,21 @@
+from adapters.commands import CommandSpec
+from bot import access
+from bot.commands.command import Call, Command
+from bot.meter import Payer
+
+
+async def run(call: Call) -> str:
+    meter = call.services.meter
+    payer = Payer(call.conversation.key, "replies", access.person_key(call.platform, call.author))
+    lines = ["Tokens spent today, since 00:00 UTC:"]
+    for account in meter.accounts(payer):
+        spent = await meter.spent_today(account.name)
+        cap = f" of {account.cap:,}" if account.cap else ", no cap"
+        lines.append(
+            f"- {account.owner}: {sum(spent):,}{cap} "
+            f"(replies {spent.replies:,}, upkeep {spent.upkeep:,})"
+        )
+    return "\n".join(lines)
+
+
+COMMAND = Command(CommandSpec("memory usage", "Show the tokens spent today, against the caps"), run)

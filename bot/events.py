@@ -1,0 +1,133 @@
+"""What the bot does with each thing that a platform tells it."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+from adapters.commands import Invocation
+from adapters.platform import Platform
+from adapters.posts import Post
+from bot import access
+from bot.answering.reading import read_documents
+from bot.answering.responder import Responder
+from bot.commands.dispatch import dispatch
+from bot.drafts import address_of, draft_of
+from bot.history import apply_edit
+from bot.services import Services
+from bot.tasks import Tasks, contained
+from storage import appending, clock, conversations
+from storage.conversations import Address
+from storage.database import StorageError
+from storage.erasing import Selection
+
+logger = logging.getLogger(__name__)
+
+ERASURE_RETRY_SECONDS = 5
+OVERTAKING_TIME = clock.MINUTE
+
+P = ParamSpec("P")
+
+
+def _event(
+    handle: Callable[Concatenate["Events", P], Awaitable[None]],
+) -> Callable[Concatenate["Events", P], Coroutine[Any, Any, None]]:
+    """A handler whose failure is contained, and which a shutdown can wait for."""
+
+    @wraps(handle)
+    async def handler(events: "Events", /, *args: P.args, **kwargs: P.kwargs) -> None:
+        with events.under_way.joined():
+            await contained(handle(events, *args, **kwargs))
+
+    return handler
+
+
+class Events:
+    """A `Listener`."""
+
+    def __init__(
+        self,
+        services: Services,
+        responder: Responder,
+        on_connected: Callable[[Platform], Awaitable[None]] | None = None,
+    ) -> None:
+        self._services = services
+        self._responder = responder
+        self._on_connected = on_connected
+        self.under_way = Tasks()
+
+    @_event
+    async def on_connected(self, platform: Platform) -> None:
+        if self._on_connected:
+            await self._on_connected(platform)
+
+    @_event
+    async def on_post(self, platform: Platform, post: Post) -> None:
+        settings = self._services.settings
+        if post.addressed and access.may_use(settings, platform, post.place, post.author):
+            await self._responder.respond(platform, post)
+        elif access.serves_place(settings, post.place):
+            await self._overhear(platform, post)
+
+    async def _overhear(self, platform: Platform, post: Post) -> None:
+        services, draft = self._services, draft_of(post)._replace(addressed=False)
+        if not (draft.text or draft.attached):
+            return
+        if await services.database.write(appending.overhear, address_of(post.place), draft):
+            services.counts["overheard"] += 1
+            if post.attachments:
+                attached = await read_documents(platform, post)
+                await services.forgetting.attach(post.place.conversation, post.id, attached)
+
+    @_event
+    async def on_command(self, platform: Platform, invocation: Invocation) -> None:
+        await dispatch(self._services, platform, invocation)
+
+    @_event
+    async def on_edit(self, post: Post) -> None:
+        await _insist(lambda: self._outrun_original(post))
+        await _insist(lambda: apply_edit(self._services, post))
+
+    async def _outrun_original(self, edit: Post) -> None:
+        """A quick edit can overtake its message. Stored first, it is the version that stays."""
+        services, draft = self._services, draft_of(edit)
+        if not edit.edited or draft.time < clock.now() - OVERTAKING_TIME:
+            return
+        if edit.addressed and access.is_allowed(services.settings, edit.place, edit.author):
+            await services.database.write(appending.append_history, address_of(edit.place), [draft])
+        elif access.serves_place(services.settings, edit.place):
+            overheard = draft._replace(addressed=False)
+            await services.database.write(appending.overhear, address_of(edit.place), overheard)
+
+    @_event
+    async def on_delete(self, conversation: str, message_ids: Sequence[str]) -> None:
+        address, selection = Address(conversation), Selection(ids=message_ids)
+        await _insist(lambda: self._services.forgetting.erase(address, selection))
+
+    @_event
+    async def on_thread_delete(self, conversation: str, thread: str) -> None:
+        await _insist(lambda: self._services.forgetting.erase_thread(conversation, thread))
+
+    @_event
+    async def on_channel_delete(self, conversation: str) -> None:
+        await _insist(lambda: self._services.forgetting.erase_channel(conversation))
+
+    @_event
+    async def on_channel_move(self, conversation: str, new_conversation: str) -> None:
+        await self._services.database.write(conversations.move, conversation, new_conversation)
+
+    @_event
+    async def on_removed(self, space: str) -> None:
+        await _insist(lambda: self._services.forgetting.erase_space(space))
+
+
+async def _insist(erase: Callable[[], Awaitable[object]]) -> None:
+    """A platform tells of a deletion once, so it has to outlast a locked or full database."""
+    while True:
+        try:
+            await erase()
+            return
+        except StorageError as error:
+            logger.error("An erasure is waiting. %s", error)
+            await asyncio.sleep(ERASURE_RETRY_SECONDS)
