@@ -3,34 +3,40 @@
 import asyncio
 import io
 import threading
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import Future
 from typing import TextIO
 
 
+async def lines_of(stdin: TextIO) -> AsyncIterator[str]:
+    if isinstance(stdin, io.TextIOWrapper):
+        stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+    while True:
+        line: Future[str] = Future()
+        line.set_running_or_notify_cancel()
+        # Not `to_thread`: exit waits for its threads, and an idle pipe can block for ever.
+        threading.Thread(target=_read_into, args=(stdin, line), daemon=True).start()
+        if not (text := await asyncio.wrap_future(line)):
+            return
+        yield text
+
+
+def _read_into(stdin: TextIO, line: Future[str]) -> None:
+    try:
+        line.set_result(stdin.readline())
+    except (OSError, ValueError) as error:
+        line.set_exception(error)
+
+
 class PipedScreen:
     def __init__(self, stdin: TextIO, stdout: TextIO) -> None:
-        self._stdin = stdin
+        self._lines = lines_of(stdin)
         self._stdout = stdout
-        self._reading = False
         self._mid_line = False
         self._output_failure: OSError | None = None
 
     async def read(self) -> str | None:
-        if not self._reading and isinstance(self._stdin, io.TextIOWrapper):
-            self._stdin.reconfigure(encoding="utf-8-sig", errors="replace")
-        self._reading = True
-        line: Future[str] = Future()
-        line.set_running_or_notify_cancel()
-        # Not `to_thread`: exit waits for its threads, and an idle pipe can block for ever.
-        threading.Thread(target=self._read_into, args=(line,), daemon=True).start()
-        return await asyncio.wrap_future(line) or None
-
-    def _read_into(self, line: Future[str]) -> None:
-        try:
-            line.set_result(self._stdin.readline())
-        except (OSError, ValueError) as error:
-            line.set_exception(error)
+        return await anext(self._lines, None)
 
     async def wait_for(self, work: Coroutine[object, object, None]) -> None:
         await work

@@ -1,0 +1,146 @@
+"""The command line. Each command imports its work only when it runs, so that `--help` is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Channel = Annotated[
+    str, typer.Option(metavar="ID", help="A conversation's ID; see `backscroll channels`.")
+]
+User = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who is speaking. By default, your login name.")
+]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"backscroll {version('backscroll')}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def default(
+    context: typer.Context,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """A Discord and Slack bot that remembers.
+
+    With no command: `run` if a platform's tokens are set, else `chat`.
+    """
+    if context.invoked_subcommand is None:
+        from bot.cli import running
+
+        running.execute(running.run_or_chat)
+
+
+@app.command()
+def run() -> None:
+    """Serve every platform that has tokens."""
+    from bot.cli import running
+
+    running.execute(running.run)
+
+
+@app.command()
+def chat(channel: Channel = "terminal:default", user: User = None) -> None:
+    """Chat in the terminal. Piped input is a message or command a line."""
+    from bot.cli import running, talking
+
+    running.execute(talking.chat, channel, user)
+
+
+@app.command()
+def ask(
+    channel: Channel,
+    question: Annotated[list[str] | None, typer.Argument(help="Or one a line, on input.")] = None,
+    user: User = None,
+) -> None:
+    """Answer from a conversation's memory, storing no message."""
+    from bot.cli import running, talking
+
+    running.execute(talking.ask, channel, user, question)
+
+
+@app.command()
+def search(
+    channel: Channel,
+    query: Annotated[list[str] | None, typer.Argument(help="Or one a line, on input.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Results a query.")] = 10,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line a query.")] = False,
+) -> None:
+    """Find a conversation's messages, best first."""
+    from bot.cli import listing, running
+
+    running.execute(listing.search, channel, query, limit, as_json)
+
+
+@app.command("import")
+def import_(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or ZIPs.")],
+    slack_team: Annotated[
+        str | None, typer.Option(metavar="ID", help="For a Slack export that names no workspace.")
+    ] = None,
+) -> None:
+    """Read in Slack exports, DiscordChatExporter JSON, or Backscroll's own export."""
+    from bot.cli import importing, running
+
+    running.execute(importing.import_exports, paths, slack_team)
+
+
+@app.command()
+def export(channel: Channel) -> None:
+    """Print a conversation as JSON Lines."""
+    from bot.cli import listing, running
+
+    running.execute(listing.export, channel)
+
+
+@app.command()
+def channels() -> None:
+    """List the stored conversations: ID, name, memory type and size."""
+    from bot.cli import listing, running
+
+    running.execute(listing.channels)
+
+
+@app.command()
+def copy(destination: Annotated[str, typer.Argument(help="A new file, or a URL.")]) -> None:
+    """Copy the live database to a file (a backup) or to PostgreSQL."""
+    from bot.cli import copying, running
+
+    running.execute(copying.copy, destination)
+
+
+@app.command()
+def doctor() -> None:
+    """Check tokens, permissions, the model and the database, and name each fix."""
+    from bot.cli import checking, running
+
+    running.execute(checking.doctor)
+
+
+@app.command()
+def manifest() -> None:
+    """Print the Slack app manifest."""
+    import json
+
+    from adapters.slack.manifest import build_manifest
+    from bot.commands import SPECS
+
+    typer.echo(json.dumps(build_manifest(SPECS), indent=2))
+
+
+def main() -> None:
+    app(prog_name="backscroll")

@@ -1,0 +1,96 @@
+"""`import`."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import typer
+from rich.console import Console
+from rich.progress import Progress, TaskID
+
+from adapters.exports.reader import check_export, read_export
+from adapters.exports.records import Record, Skipped
+from adapters.terminal.text import printable
+from bot.cli.running import tell
+from bot.drafts import LONGEST_MESSAGE, address_of, draft_of, storable
+from bot.services import Services, open_services
+from bot.settings import Settings
+from bot.wording import tallied
+from storage import appending, conversations
+from storage.appending import Draft, Tally
+from storage.conversations import Address
+
+# Small enough that a running bot never waits long for the write lock.
+BATCH = 2_000
+
+
+async def import_exports(settings: Settings, paths: Sequence[Path], slack_team: str | None) -> None:
+    for path in paths:
+        check_export(path, slack_team=slack_team)
+    console = Console(stderr=True)
+    async with open_services(settings) as services:
+        importer = _Importer(services)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            for path in paths:
+                task = bar.add_task("Reading")
+
+                def advance(done: int, total: int, task: TaskID = task) -> None:
+                    bar.update(task, completed=done, total=total)
+
+                await importer.store(read_export(path, advance, slack_team=slack_team))
+            for conversation_id in bar.track(importer.conversation_ids, description="Indexing"):
+                await importer.index(conversation_id)
+    for conversation_id in importer.conversation_ids:
+        typer.echo(printable(conversation_id))
+    tell(f"{tallied(importer.tally)}.")
+
+
+class _Importer:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.tally = Tally()
+        self.conversation_ids: dict[str, None] = {}
+
+    async def store(self, items: Iterator[Record | Skipped]) -> None:
+        """Each batch is read while the one before it is being written."""
+        batch = await asyncio.to_thread(self._read, items)
+        while batch is not None:
+            batch, tally = await asyncio.gather(
+                asyncio.to_thread(self._read, items), self._write(batch)
+            )
+            self.tally.include(tally)
+
+    async def index(self, conversation_id: str) -> None:
+        services = self._services
+        if conversation := await services.database.read(conversations.find, conversation_id):
+            await services.recall.index(conversation)
+
+    def _read(self, items: Iterator[Record | Skipped]) -> dict[Address, list[Draft]] | None:
+        batch: dict[Address, list[Draft]] = defaultdict(list)
+        taken = list(islice(items, BATCH))
+        for item in taken:
+            if isinstance(item, Skipped) and item.file:
+                tell(f"Left out: {item.file} {item.reason}")
+            elif isinstance(item, Skipped) or len(item.post.text) > LONGEST_MESSAGE:
+                self.tally.skipped += 1
+            else:
+                batch[address_of(item.post.place)].append(_draft(item))
+        return batch if taken else None
+
+    async def _write(self, batch: dict[Address, list[Draft]]) -> Tally:
+        tally = Tally()
+        for address, drafts in batch.items():
+            self.conversation_ids[address.id] = None
+            tally.include(
+                await self._services.database.write(appending.append_history, address, drafts)
+            )
+        return tally
+
+
+def _draft(record: Record) -> Draft:
+    draft = draft_of(record.post)
+    if record.attached:
+        draft = draft._replace(attached=storable(record.attached))
+    return draft._replace(kind="note") if record.note else draft

@@ -1,0 +1,77 @@
+"""`search`, `export` and `channels`."""
+
+import json
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from adapters.terminal.text import printable
+from bot.cli.inputs import stored_conversation, texts
+from bot.cli.running import tell
+from bot.commands.search import check_query
+from bot.exporting import export_pages
+from bot.services import open_services
+from bot.settings import Settings
+from bot.wording import moment, url_of
+from memory.recall import Hit
+from storage import clock, conversations
+from storage.conversations import Conversation
+
+
+async def search(
+    settings: Settings, channel: str, query: Sequence[str] | None, limit: int, as_json: bool
+) -> None:
+    async with open_services(settings) as services:
+        await services.forgetting.expire(await stored_conversation(services.database, channel))
+        async for text in texts(query):
+            check_query(text)
+            # Read again for each query, as a running bot may add and erase meanwhile.
+            conversation = await stored_conversation(services.database, channel)
+            hits = await services.memory.search(conversation, text, limit)
+            if as_json:
+                results = [_result(conversation, hit) for hit in hits]
+                typer.echo(json.dumps({"query": text, "results": results}))
+            elif hits:
+                typer.echo("\n".join(_line(conversation, hit) for hit in hits))
+            else:
+                tell("Nothing matches.")
+
+
+def _result(conversation: Conversation, hit: Hit) -> dict[str, str | None]:
+    message = hit.message
+    return {
+        "id": message.id,
+        "author": message.author,
+        "time": clock.to_datetime(message.time).isoformat(),
+        "text": message.content,
+        "url": url_of(conversation, message),
+    }
+
+
+def _line(conversation: Conversation, hit: Hit) -> str:
+    message = hit.message
+    said = f"{message.label}: {' '.join(hit.excerpt.split())}"
+    return printable(
+        f"{moment(message.time)}  {said}  {url_of(conversation, message) or ''}"
+    ).rstrip()
+
+
+async def export(settings: Settings, channel: str) -> None:
+    async with open_services(settings) as services:
+        conversation = await stored_conversation(services.database, channel)
+        await services.forgetting.expire(conversation)
+        async for page in export_pages(services.database, conversation):
+            sys.stdout.buffer.write(page)
+        sys.stdout.buffer.flush()
+
+
+async def channels(settings: Settings) -> None:
+    async with open_services(settings) as services:
+        stored = await services.database.read(conversations.in_use)
+        for conversation in stored:
+            name = " ".join(conversation.name.split()) or "-"
+            choice = services.memory.choice(conversation)
+            typer.echo(printable(f"{conversation.id}\t{name}\t{choice}\t{conversation.size}"))
+        if not stored:
+            tell("Nothing is stored yet.")

@@ -1,0 +1,86 @@
+"""Runs a command's work with the settings loaded, and turns known failures into one line."""
+
+import asyncio
+import logging
+import os
+import sys
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, Concatenate, ParamSpec
+
+import typer
+
+from adapters.exports.records import ExportError
+from adapters.platform import PlatformError
+from adapters.terminal.text import printable
+from bot.commands.command import Refusal
+from bot.logs import configure_logging
+from bot.platforms import configured_platforms
+from bot.serve import serve, stop_on_signal
+from bot.services import open_services
+from bot.settings import Settings, SettingsError, load_settings
+from storage.database import StorageError
+
+logger = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+
+
+def execute(
+    work: Callable[Concatenate[Settings, P], Coroutine[Any, Any, None]],
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> None:
+    try:
+        settings = load_settings()
+        configure_logging(settings, quiet=True)
+        asyncio.run(work(settings, *args, **kwargs))
+    except (SettingsError, StorageError, PlatformError, ExportError, Refusal) as error:
+        tell(str(error))
+        raise typer.Exit(1) from None
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wants. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def tell(text: str) -> None:
+    """For the person rather than the pipe."""
+    typer.echo(printable(text), err=True)
+
+
+async def run(settings: Settings) -> None:
+    configure_logging(settings)
+    stop = stop_on_signal()
+    _allow_many_connections()
+    platforms, problems = configured_platforms(settings)
+    for problem in problems:
+        logger.error("%s", problem)
+    if not (platforms or problems):
+        raise SettingsError(
+            "No platform is set up. Set DISCORD_TOKEN, or SLACK_BOT_TOKEN and SLACK_APP_TOKEN, "
+            "in .env; or try `backscroll chat`."
+        )
+    if platforms:
+        async with open_services(settings) as services:
+            if await serve(services, platforms, stop):
+                return
+    raise typer.Exit(1)
+
+
+def _allow_many_connections() -> None:
+    """Each streaming reply holds a socket, and many systems start a process with room for 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):  # macOS reports no ceiling, but has one.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+async def run_or_chat(settings: Settings) -> None:
+    if settings.discord_token or settings.slack_bot_token or settings.slack_app_token:
+        await run(settings)
+    else:
+        from bot.cli.talking import chat
+
+        await chat(settings, "terminal:default", None)

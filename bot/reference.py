@@ -1,0 +1,122 @@
+"""Writes the reference page from the code: `python -m bot.reference`, or `--check` to compare."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import typer.main
+
+from bot import attachments, drafts
+from bot.cli import app
+from bot.commands import COMMANDS, catchup, configure, parsing, remember, search
+from bot.settings import Settings, variable_name
+from memory.types import TYPES
+
+PAGE = Path("docs/reference.md")
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = (header, ["---"] * len(header), *rows)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _commands() -> Iterator[Sequence[str]]:
+    for command in COMMANDS:
+        spec = command.spec
+        options = "".join(
+            f" `{option.name.upper()}`: {option.description}."
+            for option in spec.options
+            if option.kind != "flag"
+        )
+        yield f"`{spec.usage}`", command.who, f"{spec.description}.{options}"
+
+
+def _command_line() -> Iterator[Sequence[str]]:
+    for name, command in typer.main.get_group(app).commands.items():
+        words = [f"backscroll {name}"]
+        for parameter in sorted(command.params, key=lambda p: p.param_type_name == "argument"):
+            if parameter.param_type_name == "argument":
+                word = parameter.metavar or str(parameter.name).upper()
+            else:
+                word = f"{parameter.opts[0]} {parameter.metavar or ''}".strip()
+            words.append(word if parameter.required else f"[{word}]")
+        yield f"`{' '.join(words)}`", command.help or ""
+
+
+def _settings() -> Iterator[Sequence[str]]:
+    for name, field in Settings.model_fields.items():
+        shown = isinstance(field.default, str | int | float)
+        default = f"`{field.default}`" if shown else ""
+        yield f"`{variable_name(name)}`", default, field.description or ""
+
+
+def _types() -> Iterator[Sequence[str]]:
+    for kind in TYPES:
+        size = f"{kind.size.unit} ({kind.size.default:,})" if kind.size else ""
+        names = ", ".join(f"`{name}`" for name in kind.langchain_names)
+        yield f"`{kind.name}`", kind.description, size, names
+
+
+_LIMITS = (
+    ("A message", f"{drafts.LONGEST_MESSAGE:,} characters"),
+    ("A command", f"{parsing.LONGEST_LINE:,} characters"),
+    ("A note", f"{remember.LONGEST_NOTE:,} characters"),
+    ("A search", f"{search.LONGEST_QUERY:,} characters"),
+    ("A persona", f"{configure.LONGEST_PERSONA:,} characters"),
+    ("A catch-up", f"the latest {catchup.MOST_MESSAGES:,} messages"),
+    ("A file", f"{attachments.MAX_FILE_BYTES // 10**6} MB"),
+    (
+        "A message's files",
+        f"{attachments.MAX_FILES}, and {attachments.MAX_CHARACTERS:,} characters",
+    ),
+)
+
+
+def render() -> str:
+    return f"""# Reference
+
+Generated from the code by `python -m bot.reference`.
+
+## Commands
+
+They are the same on Discord, Slack and the terminal. `@bot /memory why` works as a message too,
+which is how to use a command in a Slack thread.
+
+An admin has Manage Channels on Discord, is a workspace admin or owner on Slack, is listed in
+`BACKSCROLL_ADMINS`, or is the person in their own DM or terminal. A command that would erase
+something shows it first, and waits for its button or for the same command with `confirm`.
+
+{_table(("Command", "Who", "Does"), _commands())}
+
+## Memory types
+
+{_table(("Name", "The model is given", "SIZE (default)", "Also accepted"), _types())}
+
+## Command line
+
+`backscroll` alone is `run` if a platform's tokens are set, else `chat`. With no question or query,
+`ask` and `search` take one a line from standard input. Results go to standard output; logs,
+progress and errors to standard error. A conversation's ID is `discord:GUILD:CHANNEL` (`@me` for a
+DM's guild), `slack:TEAM:CHANNEL` or `terminal:NAME`.
+
+{_table(("Command", "Does"), _command_line())}
+
+`search --json` prints `{{"query", "results": [{{"id", "author", "time", "text", "url"}}]}}`.
+
+## Settings
+
+From the environment, then from `.env` in the working folder.
+
+{_table(("Name", "Default", "Meaning"), _settings())}
+
+## Limits
+
+{_table(("What", "At most"), _LIMITS)}
+"""
+
+
+if __name__ == "__main__":
+    if "--check" not in sys.argv:
+        PAGE.write_text(render(), encoding="utf-8")
+    elif PAGE.read_text(encoding="utf-8") != render():
+        sys.exit(f"{PAGE} is out of date. Run: python -m bot.reference")
