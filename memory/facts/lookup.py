@@ -48,7 +48,13 @@ async def known_facts(database: Database, conversation: Conversation) -> list[Fa
 def _known_facts(sql: Sql, conversation: Conversation) -> list[Fact]:
     shelf = _Shelf(sql, conversation)
     shelf.load(facts.all_batches(sql, facts.layer_of(conversation)))
-    return list(map(to_fact, shelf.standing()))
+    standing = shelf.standing()
+    # One spelling for each thing, so that "atlas" and "Atlas" are one node of the graph.
+    first = {entity.key: entity for claim in standing for entity in (claim.subject, claim.object)}
+    return [
+        to_fact(claim._replace(subject=first[claim.subject.key], object=first[claim.object.key]))
+        for claim in standing
+    ]
 
 
 def related(
