@@ -5,6 +5,7 @@ The loss is a softmax over each question's candidates, which makes scores log od
 
 import argparse
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -77,6 +78,14 @@ def fit(examples: Sequence[Example]) -> dict[str, float]:
     return {name: round(float(it), 2) for name, it in zip(weights.FITTED, fitted, strict=True)}
 
 
+def rewrite(fitted: dict[str, float]) -> None:
+    path = Path(weights.__file__)
+    source = path.read_text()
+    for name, weight in fitted.items():
+        source = re.sub(f'"{name}": .*,', f'"{name}": {weight},', source)
+    path.write_text(source)
+
+
 async def score_fold(
     recall: Recall, conversation: Conversation, chat: Chat, fold: str, scores: Scores
 ) -> None:
@@ -87,11 +96,14 @@ async def score_fold(
             scores.add(chat.dataset, question, [lines[hit.message.id] for hit in hits])
 
 
-async def refit(folder: Path) -> None:
+async def refit(folder: Path, write: bool) -> None:
     async with opened() as (database, recall):
         chats = [(await store(database, it.name, it.lines), it) for it in read_chats(folder)]
         examples = [it for pair in chats for it in await examples_of(database, *pair)]
-        print("FITTED =", fit(examples))
+        fitted = fit(examples)
+        print(fitted)
+        if write:
+            rewrite(fitted)
         scores = Scores()
         for conversation, chat in chats:
             for fold in sorted({question.fold for question in chat.questions}):
@@ -104,4 +116,6 @@ async def refit(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    asyncio.run(refit(parser.parse_args().data))
+    parser.add_argument("--write", action="store_true", help="update memory/recall/weights.py")
+    arguments = parser.parse_args()
+    asyncio.run(refit(arguments.data, arguments.write))

@@ -80,9 +80,12 @@ class Channel:
             vectors = np.frombuffer(stored, np.int8).reshape(end - start, -1)
             if self.model_vectors is None:
                 self.model_vectors = Vectors(vectors.shape[1], self._room)
-            if erased := start - len(self.model_vectors):
-                self.model_vectors.extend(np.zeros((erased, vectors.shape[1]), np.int8))
-            self.model_vectors.extend(vectors)
+            table = self.model_vectors
+            # A server may start to answer with another model under the same name.
+            if vectors.shape[1] == table.dimensions:
+                if skipped := start - len(table):
+                    table.extend(np.zeros((skipped, table.dimensions), np.int8))
+                table.extend(vectors)
         self.embedded_seq = max(by_seq)
 
     def erase(self, erasures: Sequence[Erasure]) -> None:

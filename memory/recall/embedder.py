@@ -15,7 +15,7 @@ from memory.recall.words import stem
 
 _WORD_START = "▁"
 RELATED_WORDS = 24
-LEAST_RELATED = 0.3
+LEAST_RELATED = 0.38
 REMEMBERED_WORDS = 10_000
 
 

@@ -22,6 +22,11 @@ SMALL_TALK = _words("""
     see sorry sounds sure thank thanks thx ty welcome wow yeah yep yes yo
 """)
 
+# Stems that frame a question ("what did she say about ...") and are rarely in its answer.
+FRAMING = _words(
+    "ask describ discuss kind mention rememb remind say share sort talk tell think type"
+)
+
 # A stemmer only trims endings, so it cannot tell that "bought" answers "buy".
 IRREGULAR = dict(
     pair.split(":")

@@ -14,6 +14,8 @@ PASSAGE_MARGIN = 1.5
 PROMPT_MARGIN = 12.0
 # About what a line costs besides its text.
 LINE_CHARACTERS = 20
+# Once this little is left, whatever still fits is too short to say much.
+LAST_TOKENS = 40
 GAP = "…"
 
 
@@ -50,6 +52,8 @@ def pack(
         if (price := sum(map(cost, fresh.values()))) <= tokens:
             taken |= fresh
             tokens -= price
+        elif tokens < LAST_TOKENS:
+            break
     return sorted(taken.values(), key=lambda hit: -hit.score)
 
 

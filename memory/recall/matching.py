@@ -13,7 +13,7 @@ from memory.recall.words import stem
 from storage import clock
 
 # How well a row matches a word that it does not hold exactly.
-OTHER_FORM = 0.7
+OTHER_FORM = 0.55
 TYPO = 0.7
 RELATED = 0.9
 # How much the words of an echo count; see `traits.ECHO`.
@@ -21,6 +21,8 @@ ECHO_TRUST = 0.4
 # Things are told of for some days after they happen, and less often before.
 DAYS_AFTER = 5
 DAYS_BEFORE = 1.7
+JUST_OUTSIDE = 0.8
+MOST_DEVIATIONS = 8
 FULL = 255
 
 
@@ -39,19 +41,21 @@ class Matches:
             for word, vector, strength in zip(words, word_vectors, self.strength, strict=True)
         ]
         stated = np.array(list(question.words.values()))
-        rarity = _rarity(np.array([found.sum() for _, found in self._hits]), channel.size) * stated
+        rarity = _rarity(np.array([found @ found for _, found in self._hits]), channel.size)
+        rarity = rarity**0.7 * stated
         # The model gives long vectors to the words that say most.
-        weights = rarity * np.linalg.norm(word_vectors, axis=1) ** 0.5
+        weights = rarity * np.linalg.norm(word_vectors, axis=1) ** 0.4
         self.weights: Floats = (weights / max(weights.sum(), 1e-9)).astype(np.float32)
         self.vector = unit(rarity.astype(np.float32) @ word_vectors)
         self.burst_words = self._score_bursts(stated)
         self.spoke = [self._spoke(person) for person in question.people]
         self.mentioned = [self._mentioned(person) for person in question.people]
+        self.prominence = np.array([person.weight for person in question.people], np.float32)
         self.burst_people = self._find_people()
 
     def rough_scores(self) -> Floats:
         """Good enough to choose the rows that are worth scoring in full."""
-        by_burst = 2 * self.burst_words + 2 * self.burst_people
+        by_burst = 0.35 * self.burst_words + 4 * self.burst_people
         scores = by_burst.astype(np.float32).take(self._channel.timeline.burst)
         words = np.zeros_like(scores)
         for (rows, found), weight in zip(self._hits, self.weights, strict=True):
@@ -69,11 +73,8 @@ class Matches:
             return np.zeros(len(times), np.float32)
         early = (self._period.start - times).astype(np.float32) / (DAYS_BEFORE * clock.DAY)
         late = (times - self._period.end).astype(np.float32) / (DAYS_AFTER * clock.DAY)
-        return np.asarray(np.exp(-np.clip(np.maximum(early, late), 0, 30)))
-
-    def within_period(self, times: Ints) -> Mask:
-        start, end = self._period or (0, 0)
-        return (times >= start) & (times < end)
+        outside = np.maximum(early, late)
+        return np.where(outside < 0, 1, JUST_OUTSIDE * np.exp(-np.clip(outside, 0, 30)))
 
     def _match(self, strength: Ints, terms: Ints, strengths: Floats) -> tuple[Ints, Floats]:
         places, rows = self._channel.postings.find(terms)
@@ -85,16 +86,18 @@ class Matches:
         return rows, strength[rows] * np.float32(1 / FULL)
 
     def _score_bursts(self, stated: Floats) -> Floats:
-        """BM25, with each burst as one document."""
+        """BM25, with each burst as one document, in standard deviations above the usual."""
         timeline = self._channel.timeline
         sizes = timeline.burst_sizes
-        damping = 1.2 * (0.25 + 0.75 * sizes * (len(sizes) / self._channel.size))
+        damping = 1.5 * (0.1 + 0.9 * sizes * (len(sizes) / self._channel.size))
         scores = np.zeros(len(sizes))
         for (rows, found), weight in zip(self._hits, stated, strict=True):
             counts = np.bincount(timeline.burst[rows], found**2, len(sizes))
             rarity = _rarity(np.minimum(counts, 1).sum(), len(sizes))
             scores += weight * rarity * counts / (counts + damping)
-        return np.asarray(scores / max(scores.max(), 1e-9))
+        # In a long history, a lone match would stand out without limit.
+        spread = max(scores.std(), scores.max() / MOST_DEVIATIONS, 1e-9)
+        return np.asarray(scores / spread)
 
     def _spoke(self, person: Person) -> Mask:
         spoke = np.zeros(len(self._channel) + 1, bool)
@@ -111,10 +114,12 @@ class Matches:
         """For each burst, the share of the people named who spoke or were spoken of in it."""
         timeline = self._channel.timeline
         share = np.zeros(len(timeline.burst_sizes))
-        for spoke, mentioned in zip(self.spoke, self.mentioned, strict=True):
+        for spoke, mentioned, weight in zip(
+            self.spoke, self.mentioned, self.prominence, strict=True
+        ):
             present = np.zeros(len(share), bool)
             present[timeline.burst[np.flatnonzero(spoke | mentioned)]] = True
-            share += present / len(self.spoke)
+            share += present * (weight / len(self.spoke))
         return share
 
 

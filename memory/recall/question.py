@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memory.recall import traits
 from memory.recall.channel import Channel
-from memory.recall.english import SMALL_TALK
+from memory.recall.english import FRAMING, SMALL_TALK
 from memory.recall.periods import Period, find_period
 from memory.recall.query import Query
 from memory.recall.terms import id_term, term
@@ -18,9 +18,13 @@ MOST_PEOPLE = 4
 EDGE_CHARACTERS = 1000
 # How much a word counts when it is not the question's own subject.
 BORROWED = 0.6
+FRAMING_WORD = 0.3
 DATE_WORD = 0.2
+# "I" is said in many questions whose answer came from someone else.
+ASKER = 0.4
 
-_ASKER = re.compile(r"\b(?:i|im|my|mine|myself|about me)\b")
+_ASKER = re.compile(r"\b(?:(?<!how do )(?<!can )(?<!should )i|im|my|mine|myself|about me)\b")
+_LOWER_CASE_WORD = re.compile(r"(?<![@\w])[a-z]+")
 _POINTS_BACK = re.compile(
     r"^(?:and|but|so|also|what about|how about)\b|\b(?:it|that|this|there|then|those|them|they|he"
     r"|she|him|his|her|their|else|more)\b"
@@ -40,6 +44,7 @@ class Person(NamedTuple):
     """Everyone who goes by the name."""
     name_term: int
     """What others' mentions of them are filed under; 0 for the asker."""
+    weight: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,21 +79,22 @@ def read_question(query: Query, channel: Channel) -> Question:
     folded = fold(abridge(query.text))
     period, undated = find_period(folded, query.now)
     own = split_words(undated)
-    words = dict.fromkeys(own, 1.0)
+    words = {word: FRAMING_WORD if stem(word) in FRAMING else 1.0 for word in own}
     if _is_follow_up(undated, own, period):
         for turn in reversed(query.earlier[-2:]):
             borrowed = split_words(fold(abridge(turn)))[: MOST_WORDS // 2]
             words |= {word: BORROWED for word in borrowed if word not in words}
     people = _people_named(list(words), channel)
-    # Who spoke is weighed apart from what was said, unless a name is all there is to go on.
-    words = {word: weight for word, weight in words.items() if word not in people} or words
     if period:
         # "The party on 3 May" was announced before that day, in those words.
-        words = {**dict.fromkeys(split_words(folded), DATE_WORD), **words}
-        words = {word: weight for word, weight in words.items() if word not in people}
+        words = dict.fromkeys(split_words(folded), DATE_WORD) | words
+    # Who spoke is weighed apart from what was said. But "bill" may be no name, and a name may be
+    # all there is to go on.
+    names = people.keys() - set(_LOWER_CASE_WORD.findall(abridge(query.text)))
+    words = {word: weight for word, weight in words.items() if word not in names} or words
     named = list(people.values())
     if query.asker_id and _ASKER.search(folded):
-        named.insert(0, Person([id_term(query.asker_id)], 0))
+        named.insert(0, Person([id_term(query.asker_id)], 0, ASKER))
     return Question(
         words=_most_telling(words),
         people=named[:MOST_PEOPLE],

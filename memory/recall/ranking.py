@@ -14,9 +14,9 @@ from memory.recall.question import read_question
 from memory.recall.signals import Candidates
 from memory.recall.weights import WEIGHTS
 
-# What a passage loses for being a copy of a better one, and an echo for each better echo.
+# What a passage loses for being a copy of a better one, and an echo for following others.
 COPY_PENALTY = 3.0
-CROWDING_PENALTY = 0.5
+CROWDING_PENALTY = 2.5
 # A correction is looked for this many rows after what it corrects.
 _CORRECTION_STEPS = np.arange(1, 5)
 
@@ -81,7 +81,7 @@ def _crowding(channel: Channel, rows: Ints) -> Floats:
     said = channel["fingerprint"][rows] ^ channel["author"][rows]
     penalties[np.unique(said, return_index=True)[1]] = 0
     echoes = channel["traits"][rows] & traits.ECHO > 0
-    penalties[echoes] += CROWDING_PENALTY * np.arange(echoes.sum())
+    penalties[echoes] += CROWDING_PENALTY * np.sqrt(np.arange(echoes.sum()))
     return penalties
 
 

@@ -72,7 +72,7 @@ class Recall:
         await asyncio.gather(*chores, return_exceptions=True)
 
     async def _rank(self, conversation: Conversation, query: Query, limit: int) -> list[Ranked]:
-        if limit <= 0 or not query.text.strip() or self._nothing_left(conversation, query):
+        if limit <= 0 or not query.text.strip():
             return []
         embedder = await self._local()
         vector = None
@@ -85,12 +85,6 @@ class Recall:
                 vector = vector if len(vector) == channel.model_vectors.dimensions else None
             work = partial(ranking.rank, channel, query, embedder, vector, limit)
             return await compute(work, heavy=len(channel) > FEW_ROWS)
-
-    @staticmethod
-    def _nothing_left(conversation: Conversation, query: Query) -> bool:
-        """As in a young conversation, all of which is in the prompt as recent turns."""
-        seqs = range(1, conversation.last_seq + 1)
-        return len(query.exclude) >= len(seqs) and set(query.exclude).issuperset(seqs)
 
     async def _messages(
         self, conversation: Conversation, passages: list[Ranked]

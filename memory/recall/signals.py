@@ -16,6 +16,8 @@ BY_MEANING = 32
 WITH_NEIGHBOURS = 24
 # Unrelated texts are seldom more alike than this.
 LEAST_SIMILARITY = 0.12
+FAINT_WORDS = 0.1
+FAINT_MEANING = 0.25
 
 # How much of a neighbour's match rubs off on a row, by its distance. Answers follow questions.
 _REACH = {0: 1.0, -1: 1.0, 1: 0.8, -2: 0.8, 2: 0.7, -3: 0.6, 3: 0.5, -4: 0.5}
@@ -38,12 +40,14 @@ def choose(
 ) -> Ints:
     allowed = np.append(channel["alive"], False)
     allowed[excluded] = False
+    # Echoes compete only with each other here, as there may be hundreds of one question.
+    echoes = channel["traits"] & traits.ECHO > 0
+    groups = [allowed[:-1] & ~echoes, *([allowed[:-1] & echoes] if echoes.any() else [])]
     rough = matches.rough_scores()
-    rough *= allowed[:-1]
-    by_words = best(rough, max(BY_WORDS, limit))
-    chosen = [by_words, channel.vectors.nearest(matches.vector, BY_MEANING)]
+    by_words = np.concatenate([best(rough * group, max(BY_WORDS, limit)) for group in groups])
+    chosen = [by_words, channel.vectors.nearest(matches.vector, BY_MEANING, groups)]
     if channel.model_vectors and model_vector is not None:
-        chosen.append(channel.model_vectors.nearest(model_vector, BY_MEANING))
+        chosen.append(channel.model_vectors.nearest(model_vector, BY_MEANING, groups))
     seeds = by_words[best(rough[by_words], WITH_NEIGHBOURS)]
     chosen.append(windows(channel, seeds[allowed[seeds]])[CLOSE].ravel())
     rows = np.unique(np.concatenate(chosen))
@@ -68,14 +72,17 @@ def measure(
 ) -> Candidates:
     window = windows(channel, rows)
     exists = window >= 0
-    kinds = channel["traits"][window[: AFTER + 1]] * exists[: AFTER + 1]
+    kinds = channel["traits"][window] * exists
+    # An echo is context only for the message that comes right after it.
+    heard = exists & (kinds & traits.ECHO == 0)
+    heard[:AFTER] = exists[:AFTER]
     bursts = channel.timeline.burst[rows]
     times, terms = channel["time"][rows], channel["terms"][rows]
 
-    strength = matches.strength.take(window, axis=1) * (_SHARES[:, None] / FULL)
+    strength = matches.strength.take(window, axis=1) * (_SHARES[:, None] * heard / FULL)
     words = matches.weights @ strength[:, SELF] / (0.7 + 0.3 * terms / terms.mean())
     words_nearby = matches.weights @ strength.max(axis=1)
-    meaning = _similarity(channel, matches.vector, model_vector, window[CLOSE])
+    meaning = _similarity(channel, matches.vector, model_vector, window[CLOSE]) * heard[CLOSE]
     meaning_nearby = meaning.sum(axis=0) / np.sqrt(exists[CLOSE].sum(axis=0))
     authors = channel["author"][window[:AFTER]]
     answers = (kinds[BEFORE] & traits.ASKS > 0) & (authors[BEFORE] != authors[SELF])
@@ -86,34 +93,37 @@ def measure(
     spoke, mentioned = (it.reshape(people, CLOSE.stop, len(rows)) for it in (spoke, mentioned))
     by_named = spoke[:, SELF].sum(axis=0) > 0
     mention_rarity = np.log([channel.size / (1 + np.count_nonzero(it)) for it in matches.mentioned])
+    near_period = matches.closeness_in_time(times)
     asked_for = kinds[SELF] & question.asks_for
 
     signals: dict[str, Floats | Mask] = {
-        "words": _relative(words),
-        "words_nearby": _relative(words_nearby),
+        # Where all that matches is a loosely related word, the best match is still a poor one.
+        "words": _relative(words) * strength.max(initial=0),
+        "words_nearby": words_nearby,
+        "words_together": _relative(words_nearby) * (len(question.words) > 2),
         "words_in_burst": matches.burst_words[bursts],
-        "meaning": meaning[SELF],
-        "meaning_nearby": meaning_nearby,
+        "meaning": _relative(meaning[SELF], FAINT_MEANING),
+        "meaning_nearby": _relative(meaning_nearby, FAINT_MEANING),
         "answers_like_question": meaning[BEFORE] * answers,
         "by_subject": spoke[:1, SELF].sum(axis=0) > 0,
-        "by_named": by_named,
         "named_on_self": by_named & (kinds[SELF] & traits.FIRST_PERSON > 0),
         "mentions_named": mention_rarity @ mentioned[:, SELF],
-        "named_nearby": (spoke | mentioned).any(axis=1).sum(axis=0) / max(people, 1),
+        "named_nearby": matches.prominence @ (spoke | mentioned).any(axis=1) / max(people, 1),
         "named_in_burst": matches.burst_people[bursts],
-        "near_period": matches.closeness_in_time(times),
-        "in_period": matches.within_period(times),
+        "near_period": near_period,
+        "dated_in_period": near_period * (kinds[SELF] & traits.TELLS_TIME > 0),
         "tells_when": asked_for & traits.TELLS_TIME > 0,
         "tells_how_many": asked_for & traits.HAS_NUMBER > 0,
         "tells_name": asked_for & traits.HAS_NAME > 0,
         "news": channel["news"][rows] / (terms + 3),
+        "opens_burst": ~exists[BEFORE],
         "length": np.log1p(channel["length"][rows]),
         "asks": kinds[SELF] & traits.ASKS > 0,
         "echo": kinds[SELF] & traits.ECHO > 0,
         "same_thread": (channel["thread"][rows] == question.thread) & bool(question.thread),
     }
     related = (words_nearby > 0) | (meaning.max(axis=0) > LEAST_SIMILARITY) | by_named
-    return Candidates(window, signals, related | (signals["near_period"] > 0.5))
+    return Candidates(window, signals, related | (near_period > 0.5))
 
 
 def _similarity(channel: Channel, local: Floats, model: Floats | None, window: Ints) -> Floats:
@@ -133,6 +143,6 @@ def _similarity(channel: Channel, local: Floats, model: Floats | None, window: I
     return spread
 
 
-def _relative(scores: Floats) -> Floats:
+def _relative(scores: Floats, faint: float = FAINT_WORDS) -> Floats:
     """As a share of the best, unless even that is faint."""
-    return np.asarray(scores / max(scores.max(), 0.1))
+    return np.asarray(scores / max(scores.max(), faint))

@@ -6,7 +6,7 @@ from memory.recall.arrays import Ints, Mask
 from storage import clock
 
 # A pause this long ends a burst, except in a thread, which keeps to its subject.
-PAUSE_MS = clock.HOUR // 1000
+PAUSE_MS = 3 * clock.HOUR // 1000
 # A busy channel never pauses.
 LONGEST_BURST = 64
 _TIME_BITS = 42
@@ -59,17 +59,25 @@ class Timeline:
         self.burst[order] = np.arange(len(self.burst_sizes)).repeat(self.burst_sizes)
 
     def around(self, rows: Ints, steps: Ints) -> Ints:
-        """For each step, the row that far from each of `rows` in its burst, or -1."""
-        places = self._place[rows] + steps[:, None]
+        """For each step, the row that far from each of `rows`, or -1 if a pause parts them."""
+        own = self._place[rows]
+        places = own + steps[:, None]
         found = self._order.take(places, mode="clip")
         within = (places >= 0) & (places < len(self._order))
-        return np.where(within & (self.burst[found] == self.burst[rows]), found, -1)
+        apart = _apart(self._keys[own], self._keys.take(places, mode="clip"))
+        return np.where(within & ~apart, found, -1)
+
+
+def _apart(keys: Ints, others: Ints) -> Mask:
+    lanes = keys >> _TIME_BITS
+    return np.asarray(
+        np.where(lanes > 0, lanes != others >> _TIME_BITS, abs(keys - others) > PAUSE_MS)
+    )
 
 
 def _burst_sizes(keys: Ints) -> Ints:
     gaps = np.flatnonzero(keys[1:] - keys[:-1] > PAUSE_MS)
-    lanes = keys[gaps] >> _TIME_BITS
-    ends = gaps[(lanes == 0) | (lanes != keys[gaps + 1] >> _TIME_BITS)] + 1
+    ends = gaps[_apart(keys[gaps], keys[gaps + 1])] + 1
     sizes = np.diff(np.concatenate([[0], ends, [len(keys)]]))
     pieces = -(-sizes // LONGEST_BURST)
     # Even pieces, of which the last takes the remainder.

@@ -1,9 +1,11 @@
 """Unit vectors at a byte a dimension, searched first by their signs alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.recall.arrays import Column, Floats, Ints, best
+from memory.recall.arrays import Column, Floats, Ints, Mask, best
 
 # How many rows are compared in full, after their signs have ruled out the rest.
 SHORTLIST = 384
@@ -63,12 +65,13 @@ class Vectors:
         vectors = self._vectors.values.take(rows, axis=0).astype(np.float32)
         return vectors @ (query / _scale(self.dimensions))
 
-    def nearest(self, query: Floats, count: int) -> Ints:
+    def nearest(self, query: Floats, count: int, groups: Sequence[Mask]) -> Ints:
+        """About the nearest `count` rows of each group."""
         agreement = np.full(len(self), 256, np.int16)
         (query_signs,) = _signs(query[None])
         for start in range(0, len(self), STRIDE):
             part = slice(start, start + STRIDE)
             for column, signs in zip(self._signs, query_signs, strict=True):
                 agreement[part] -= np.bitwise_count(column.values[part] ^ signs)
-        rows = best(agreement, SHORTLIST)
-        return rows[best(self.similarity(rows, query), count)]
+        shortlists = [best(agreement * group[: len(self)], SHORTLIST) for group in groups]
+        return np.concatenate([it[best(self.similarity(it, query), count)] for it in shortlists])

@@ -1,31 +1,39 @@
-"""What each signal is worth. `python -m benchmarks.recall.refit` prints this table afresh."""
+"""What each signal is worth, in log odds. `benchmarks/recall/refit.py` rewrites `FITTED`."""
 
 FITTED = {
-    "words": 1.2,
-    "words_nearby": 1.5,
-    "words_in_burst": 2.0,
-    "meaning": 2.0,
-    "meaning_nearby": 1.0,
-    "answers_like_question": 2.6,
-    "by_subject": 1.0,
-    "by_named": 0.7,
-    "named_on_self": 0.7,
-    "mentions_named": 0.2,
-    "named_nearby": 1.8,
-    "named_in_burst": 4.0,
-    "near_period": 5.0,
-    "in_period": 0.5,
-    "tells_when": 1.8,
-    "tells_how_many": 1.8,
-    "tells_name": 0.8,
-    "news": 1.0,
-    "length": 0.1,
-    "asks": -0.3,
+    # The question's words: in the message, in it or its neighbours, several at once, in its burst.
+    "words": 1.32,
+    "words_nearby": 2.19,
+    "words_together": 1.74,
+    "words_in_burst": 0.4,
+    # Embeddings: of the message, of its neighbours, of the question that it answers.
+    "meaning": 1.28,
+    "meaning_nearby": 0.57,
+    "answers_like_question": 2.2,
+    # The people whom the question names, or its asker if it says "I".
+    "by_subject": 1.46,
+    "named_on_self": 0.66,
+    "mentions_named": 0.13,
+    "named_nearby": 2.94,
+    "named_in_burst": 5.32,
+    # The days that it names.
+    "near_period": 4.54,
+    "dated_in_period": 1.48,
+    # The kind of answer that it asks for.
+    "tells_when": 1.81,
+    "tells_how_many": 1.75,
+    "tells_name": 0.77,
+    # Whether the message tells something, whatever the question.
+    "news": 1.8,
+    "opens_burst": 0.77,
+    "asks": -0.36,
 }
 
-# The public data has no bot and no threads, so these are set by the behavioural tests.
 CHOSEN = {
-    "echo": -3.0,
+    # Of two equally likely messages, the shorter leaves more room.
+    "length": -0.25,
+    # The public data has no bot and no threads, so the behavioural tests set these.
+    "echo": -1.5,
     "same_thread": 0.7,
 }
 

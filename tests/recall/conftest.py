@@ -1,0 +1,84 @@
+from datetime import UTC, datetime
+from itertools import count, cycle
+
+import pytest
+
+from memory.recall import Query, Recall
+from memory.recall.words import content_words
+from storage import appending, clock, conversations, erasing
+from storage.appending import Draft
+from storage.connect import open_database
+from storage.conversations import Address
+
+START = clock.from_datetime(datetime(2024, 3, 1, 9, tzinfo=UTC))
+CHATTER = [
+    "the build is green again after the retry",
+    "anyone up for a walk around the park later",
+    "pushed a small refactor of the settings page",
+    "it has been raining here all morning",
+    "I finally watched that documentary about volcanoes",
+    "the printer on the second floor is jammed",
+    "my keyboard makes a weird clicking noise",
+]
+
+
+class Room:
+    """A conversation with a clock of its own, that a test talks in."""
+
+    def __init__(self, database, recall, name="room"):
+        self.database, self.recall = database, recall
+        self.address = Address(f"terminal:{name}")
+        self.now = START
+        self._ids, self._chatter = count(1), cycle(CHATTER)
+        self._unsaid = []
+
+    def say(self, author, text, *, after=clock.MINUTE, kind="person", **details):
+        self.now += after
+        draft = Draft(f"m{next(self._ids)}", self.now, author.lower(), author, kind, text)
+        self._unsaid.append(draft._replace(**details))
+        return draft.id
+
+    def chatter(self, lines=30, **details):
+        for number in range(lines):
+            author = ("Cy", "Dee", "Eve")[number % 3]
+            self.say(author, f"{next(self._chatter)} ({len(self._unsaid)})", **details)
+
+    def next_day(self):
+        self.now += clock.DAY
+
+    async def stored(self):
+        drafts, self._unsaid = self._unsaid, []
+        await self.database.write(appending.append_history, self.address, drafts)
+        return await self.database.read(conversations.find, self.address.id)
+
+    async def erase(self, *ids):
+        key = (await self.stored()).key
+        await self.database.write(erasing.erase, key, erasing.Selection(ids=ids), content_words)
+
+    async def search(self, text, limit=10, recall=None, **details):
+        query = Query(text, now=self.now, **details)
+        return await (recall or self.recall).search(await self.stored(), query, limit)
+
+    async def found(self, text, limit=10, **details):
+        return [hit.message.id for hit in await self.search(text, limit, **details)]
+
+    async def filled(self, text, words, **details):
+        """The IDs that fit in a prompt where each word costs one token."""
+        query = Query(text, now=self.now, **details)
+        hits = await self.recall.fill(
+            await self.stored(), query, words, lambda hit: len(hit.excerpt.split())
+        )
+        return [hit.message.id for hit in hits]
+
+
+@pytest.fixture
+async def room(tmp_path):
+    """On SQLite alone, for tests of ranking, which never sees the engine."""
+    database = await open_database(str(tmp_path / "room.db"))
+    yield Room(database, Recall(database))
+    await database.close()
+
+
+@pytest.fixture
+def stored_room(database):
+    return Room(database, Recall(database))
