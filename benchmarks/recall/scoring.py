@@ -1,7 +1,8 @@
 """The share of a question's evidence that a ranking finds."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from statistics import fmean
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from statistics import fmean, quantiles
 
 from benchmarks.recall.datasets import Line, Question
 
@@ -41,3 +42,17 @@ class Scores:
             + " / ".join(f"{100 * fmean(column):.1f}" for column in zip(*pairs, strict=True))
             for dataset, pairs in self._scores.items()
         )
+
+
+def latency(search: Callable[[str], object], questions: Sequence[str]) -> str:
+    seconds = []
+    for question in questions:
+        start = time.perf_counter()
+        search(question)
+        seconds.append(time.perf_counter() - start)
+    return percentiles(seconds)
+
+
+def percentiles(seconds: Sequence[float]) -> str:
+    cuts = quantiles(seconds, n=20)
+    return f"p50 {1000 * cuts[9]:.1f} ms, p95 {1000 * cuts[18]:.1f} ms"

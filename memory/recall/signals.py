@@ -135,8 +135,10 @@ def _similarity(channel: Channel, local: Floats, model: Floats | None, window: I
         if reached.sum() > 1:
             # Each model has a range of its own. The weights were fitted to the local one's.
             theirs = channel.model_vectors.similarity(rows[reached], model)
-            standard = (theirs - theirs.mean()) / max(theirs.std(), 1e-6)
-            similarity[reached] = similarity.mean() + standard * max(similarity.std(), 0.12)
+            standard = np.maximum((theirs - theirs.mean()) / max(theirs.std(), 1e-6), -1)
+            similarity[reached] = similarity.mean() + standard * max(
+                similarity.std(), LEAST_SIMILARITY
+            )
     similarity[channel["traits"][rows] & traits.ECHO > 0] *= ECHO_TRUST
     spread = np.zeros(window.shape, np.float32)
     spread[exists] = similarity[places]
