@@ -1,0 +1,57 @@
+"""python -m benchmarks.speed [PART...]"""
+
+import argparse
+import asyncio
+import gc
+import os
+import platform
+import resource
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.parts import (
+    crowd,
+    imports,
+    latency,
+    listening,
+    million,
+    sizes,
+    soak,
+    startup,
+    throughput,
+)
+
+PARTS = {
+    part.__name__.rpartition(".")[2]: part
+    for part in (latency, throughput, listening, sizes, crowd, startup, imports, million, soak)
+}
+
+
+def main() -> None:
+    listing = "\n".join(f"  {name:<11}{part.__doc__}" for name, part in PARTS.items())
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.speed",
+        epilog=f"parts:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help="all of them by default")
+    parser.add_argument("--postgres", metavar="URL", help="use temporary schemas on this server")
+    parser.add_argument("--scale", type=float, default=1, help="shrink sizes and times, to try it")
+    options = parser.parse_args()
+    if unknown := options.parts - PARTS.keys():
+        parser.error(f"no such part: {min(unknown)}")
+
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    # The fakes keep every message, and pauses to scan them would count against the bot.
+    gc.set_threshold(50_000, 50, 1_000)
+    engine = "PostgreSQL" if options.postgres else "SQLite"
+    print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {engine}")
+    for name in options.parts or PARTS:
+        print(f"\n## {name} (load average {os.getloadavg()[0]:.1f} before it)", flush=True)
+        with TemporaryDirectory(prefix="backscroll-speed-") as folder:
+            asyncio.run(PARTS[name].run(Bench(Path(folder), options.postgres, options.scale)))
+
+
+main()

@@ -1,0 +1,1 @@
+"""The measurements. Each module's `run` takes a `Bench` and prints Markdown tables."""
