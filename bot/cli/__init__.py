@@ -1,5 +1,6 @@
 """The command line. Each command imports its work only when it runs, so that `--help` is quick."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -143,4 +144,6 @@ def manifest() -> None:
 
 
 def main() -> None:
+    # NumPy's threads spin after each of recall's small products, on the cores that replies need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app(prog_name="backscroll")
