@@ -39,6 +39,9 @@ class Reply(Protocol):
     def write(self, text: str) -> None:
         """Append text. The first shows at once, the rest as fast as rate limits allow."""
 
+    def retract(self) -> None:
+        """Have what is written next replace the text so far, where text can be taken back."""
+
     async def finish(self) -> None:
         """Return once all of the text is showing."""
 
@@ -54,11 +57,18 @@ class Platform(Protocol):
     def me(self) -> Author:
         """The bot's own account, once connected."""
 
+    @property
+    def connected(self) -> bool:
+        """Whether events can arrive right now."""
+
     async def run(self, listener: "Listener") -> None:
         """Deliver events, reconnecting as needed, until cancelled or refused for good."""
 
     def serves(self, conversation: str) -> bool:
         """Whether this process is connected and can act in the conversation."""
+
+    async def was_removed_from(self, space: str) -> bool:
+        """True only if the platform says so: never for an outage, or another process's server."""
 
     def reply(self, question: Post, *, resume: bool = False) -> AbstractAsyncContextManager[Reply]:
         """Show a typing sign, without waiting for it, until the reply is under way.

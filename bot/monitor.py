@@ -1,7 +1,7 @@
 """The optional `/health` and `/metrics` endpoints."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -10,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.exposition import CONTENT_TYPE_LATEST
 from prometheus_client.registry import Collector
 
+from adapters.platform import Platform
 from bot.answering.responder import Responder
 from bot.meter import WHOLE_BOT
 from bot.services import Services
@@ -27,14 +28,14 @@ COUNTERS = {
 }
 DATABASE_WAIT_SECONDS = 2
 
-States = Callable[[], Mapping[str, bool]]
-
 
 class _Monitor(Collector):
-    def __init__(self, services: Services, responder: Responder, states: States) -> None:
+    def __init__(
+        self, services: Services, responder: Responder, platforms: Sequence[Platform]
+    ) -> None:
         self._services = services
         self._responder = responder
-        self._states = states
+        self._platforms = platforms
         self._spent: Spent | None = None
         self._registry = CollectorRegistry()
         self._registry.register(self)
@@ -49,7 +50,8 @@ class _Monitor(Collector):
         return self._last_parts()
 
     def _last_parts(self) -> dict[str, bool]:
-        return {"database": self._spent is not None, **self._states()}
+        connections = {platform.name: platform.connected for platform in self._platforms}
+        return {"database": self._spent is not None, **connections}
 
     async def health(self, _: web.Request) -> web.Response:
         parts = await self._parts()
@@ -76,8 +78,10 @@ class _Monitor(Collector):
 
 
 @asynccontextmanager
-async def monitor(services: Services, responder: Responder, states: States) -> AsyncIterator[None]:
-    handlers, app = _Monitor(services, responder, states), web.Application()
+async def monitor(
+    services: Services, responder: Responder, platforms: Sequence[Platform]
+) -> AsyncIterator[None]:
+    handlers, app = _Monitor(services, responder, platforms), web.Application()
     app.add_routes([web.get("/health", handlers.health), web.get("/metrics", handlers.metrics)])
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()

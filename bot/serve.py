@@ -24,24 +24,15 @@ async def serve(services: Services, platforms: Sequence[Platform], stop: asyncio
     async with AsyncExitStack() as stack:
         tasks = await stack.enter_async_context(housekeeping(services))
         recovery = Recovery(services, responder, platforms, tasks)
-        connected: set[str] = set()
-
-        async def on_connected(platform: Platform) -> None:
-            connected.add(platform.name)
-            await recovery.on_connected(platform)
-
         if services.settings.monitor_port:
             from bot.monitor import monitor
 
-            def states() -> dict[str, bool]:
-                return {platform.name: platform.name in connected for platform in platforms}
-
-            await stack.enter_async_context(monitor(services, responder, states))
+            await stack.enter_async_context(monitor(services, responder, platforms))
         await services.warm_up()
         if not (await services.models.get()).configured:
             logger.warning("With no model, answers only quote memory. See `backscroll doctor`.")
-        events = Events(services, responder, on_connected)
-        runs = asyncio.gather(*(_run(platform, events, connected) for platform in platforms))
+        events = Events(services, responder, recovery.on_connected)
+        runs = asyncio.gather(*(_run(platform, events) for platform in platforms))
         recovery.start()
         stopping = asyncio.create_task(stop.wait())
         runs.add_done_callback(lambda _: stopping.cancel())
@@ -75,7 +66,7 @@ def stop_on_signal() -> asyncio.Event:
     return stop
 
 
-async def _run(platform: Platform, listener: Listener, connected: set[str]) -> None:
+async def _run(platform: Platform, listener: Listener) -> None:
     """One platform failing does not stop another."""
     try:
         await platform.run(listener)
@@ -83,5 +74,3 @@ async def _run(platform: Platform, listener: Listener, connected: set[str]) -> N
         logger.error("%s", error)
     except Exception:
         logger.exception("The %s adapter stopped.", platform.name)
-    finally:
-        connected.discard(platform.name)

@@ -12,7 +12,7 @@ from adapters.commands import CommandSpec
 from adapters.discord.checks import has_message_content, invite_url
 from adapters.discord.command_tree import command_tree, typed_line
 from adapters.discord.confirmations import Confirmations
-from adapters.discord.errors import explained
+from adapters.discord.errors import NOT_A_MEMBER, explained
 from adapters.discord.history import History
 from adapters.discord.invocations import MessageInvocation, SlashInvocation
 from adapters.discord.places import Places, conversation_id, parse_conversation, place_of
@@ -56,6 +56,7 @@ class Client(discord.AutoShardedClient):
         self._confirmations = Confirmations()
         self._ready_shards: set[int] = set()
         self._guilds_returning = False
+        self._guilds_before_break: dict[int, dict[int, discord.Guild]] = {}
         self.places = Places(self)
         self.replies = Replies(
             self, len(shard_ids) / shard_count if shard_ids and shard_count else 1
@@ -75,12 +76,37 @@ class Client(discord.AutoShardedClient):
         if not self.shard_ids or 0 in self.shard_ids:
             self.dispatch("login", self.application.id)
 
+    @property
+    def connected(self) -> bool:
+        shards = self.shards.values()
+        return self._all_ready and not any(shard.is_closed() for shard in shards)
+
+    @property
+    def _all_ready(self) -> bool:
+        return len(self._ready_shards) == len(self.shard_ids or range(self.shard_count))
+
     def serves(self, conversation: str) -> bool:
         guild_id, _ = parse_conversation(conversation)
         if guild_id is None:
             return 0 in self._ready_shards
         guild = self.get_guild(guild_id)
         return guild is not None and not guild.unavailable
+
+    async def was_removed_from(self, guild_id: int) -> bool:
+        """The gateway must have left the server out, and the API must agree."""
+        shard_id = (guild_id >> 22) % (self.shard_count or 1)
+        # A new session lists even servers that are down. discord.py replaces each that it lists,
+        # but keeps the others from the last session.
+        left_over = self._guilds_before_break.get(shard_id, {}).get(guild_id)
+        guild = self.get_guild(guild_id)
+        if shard_id not in self._ready_shards or not (guild is None or guild is left_over):
+            return False
+        with explained("look up a server"):
+            try:
+                await self.http.get_guild(guild_id, with_counts=False)
+            except (discord.NotFound, discord.Forbidden) as refusal:
+                return refusal.code in NOT_A_MEMBER
+        return False
 
     async def on_error(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         if isinstance(error := sys.exception(), PlatformError):
@@ -94,13 +120,20 @@ class Client(discord.AutoShardedClient):
                 application_id, command_tree(self._commands)
             )
 
+    async def on_shard_disconnect(self, shard_id: int) -> None:
+        guilds = {guild.id: guild for guild in self.guilds if guild.shard_id == shard_id}
+        self._guilds_before_break[shard_id] = guilds
+
+    async def on_shard_resumed(self, shard_id: int) -> None:
+        self._guilds_before_break.pop(shard_id, None)
+
     async def on_shard_connect(self, shard_id: int) -> None:
         self._ready_shards.discard(shard_id)
 
     async def on_shard_ready(self, shard_id: int) -> None:
         """A new session. A resumed one replays what was missed, and needs no catching up."""
         self._ready_shards.add(shard_id)
-        if len(self._ready_shards) == len(self.shard_ids or range(self.shard_count)):
+        if self._all_ready:
             await self._listener.on_connected(self._platform)
 
     async def on_guild_available(self, guild: discord.Guild) -> None:

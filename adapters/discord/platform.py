@@ -47,6 +47,10 @@ class DiscordPlatform:
         assert user
         return Author(str(user.id), user.display_name, "bot")
 
+    @property
+    def connected(self) -> bool:
+        return self._running is not None and self._running.connected
+
     async def run(self, listener: Listener) -> None:
         client = Client(self, listener, self._commands, self._shard_ids, self._shard_count)
         with explained("connect to Discord"):
@@ -62,6 +66,9 @@ class DiscordPlatform:
     def serves(self, conversation: str) -> bool:
         ours = conversation.startswith(f"{self.name}:")
         return ours and self._running is not None and self._running.serves(conversation)
+
+    async def was_removed_from(self, space: str) -> bool:
+        return await self._client.was_removed_from(int(space.removeprefix(f"{self.name}:")))
 
     def reply(self, question: Post, *, resume: bool = False) -> AbstractAsyncContextManager[Reply]:
         channel = self._client.places.messages(question.place.conversation, question.place.thread)

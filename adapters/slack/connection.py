@@ -51,8 +51,9 @@ class _Socket(SocketModeClient):
 
 
 async def stay_connected(
-    api: SlackApi, app_token: str, app: AsyncApp, on_hello: Callable[[], None]
+    api: SlackApi, app_token: str, app: AsyncApp, on_hello: Callable[[], None], up: asyncio.Event
 ) -> NoReturn:
+    """`up` is set while there is a connection."""
     pause = 0.0
     while True:
         opened = await once_reachable(lambda: api.call("apps.connections.open", token=app_token))
@@ -61,10 +62,12 @@ async def stay_connected(
         try:
             async with asyncio.timeout(20):
                 await socket.connect()  # type: ignore[no-untyped-call]
+            up.set()
             await socket.ended.wait()
         except TimeoutError:
             log.warning("Could not open Slack's WebSocket: check the proxy or firewall.")
         finally:
+            up.clear()
             await socket.close()  # type: ignore[no-untyped-call]
         if monotonic() - started > _LONGEST_PAUSE:
             pause = 0.0

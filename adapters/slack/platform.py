@@ -1,5 +1,6 @@
 """Slack as a `Platform`."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -44,12 +45,17 @@ class SlackPlatform:
         self._api_url = api_url
         self._signed_in: Workspace | None = None
         self._me: Author | None = None
+        self._up = asyncio.Event()
 
     @property
     def me(self) -> Author:
         if self._me is None:
             raise PlatformError(_NOT_CONNECTED)
         return self._me
+
+    @property
+    def connected(self) -> bool:
+        return self._up.is_set()
 
     async def run(self, listener: Listener) -> None:
         async with self._open_api() as api:
@@ -64,7 +70,8 @@ class SlackPlatform:
             router = EventRouter(self, workspace, listener)
             self._signed_in = workspace
             try:
-                await stay_connected(api, self._app_token, router.bolt_app(), router.on_hello)
+                app = router.bolt_app()
+                await stay_connected(api, self._app_token, app, router.on_hello, self._up)
             except PlatformError:
                 # Uninstalling revokes the token, and the erasure that it started must finish.
                 await router.finish()
@@ -79,6 +86,10 @@ class SlackPlatform:
         if workspace is None or not workspace.installed:
             return False
         return conversation.startswith(f"{workspace.space}:")
+
+    async def was_removed_from(self, space: str) -> bool:
+        """Uninstalling only revokes the token, and that looks like any wrong token."""
+        return False
 
     def reply(self, question: Post, *, resume: bool = False) -> AbstractAsyncContextManager[Reply]:
         return reply_to(self._workspace, question, resume=resume)

@@ -24,6 +24,7 @@ _EXIT = CommandSpec("exit", "Leave the chat")
 
 class TerminalPlatform:
     name = "terminal"
+    connected = True
     me = Author("terminal:bot", "Backscroll", "bot")
 
     def __init__(
@@ -76,6 +77,9 @@ class TerminalPlatform:
         # The log is ordered by time, and a clock can stand still or step back.
         self._last_time = max(datetime.now(UTC), self._last_time + timedelta(microseconds=1))
         return Post(self._place, _new_id(), self._last_time, self._author, text, addressed=True)
+
+    async def was_removed_from(self, space: str) -> bool:
+        return False
 
     def serves(self, conversation: str) -> bool:
         return conversation == self._place.conversation
