@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from memory.recall.words import content_words
-from storage import barriers, clock, conversations, erasing, log, people, replies
+from storage import barriers, clock, conversations, erasing, log, memberships, people, replies
 from storage.appending import Draft
 from storage.conversations import Address, Conversation
 from storage.database import Database, Sql
@@ -40,6 +40,7 @@ class Forgetting:
     async def erase_space(self, space: str) -> None:
         for conversation in await self._database.read(conversations.in_space, space):
             await self._database.write(_close, conversation)
+        await self._database.write(_leave, space)
 
     async def opt_out(self, address: Address, person_id: str) -> Receipt:
         return await self._database.write(_opt_out, address, person_id)
@@ -87,8 +88,14 @@ def _close(sql: Sql, conversation: Conversation) -> None:
     conversations.reset(sql, conversation.key)
 
 
+def _leave(sql: Sql, space: str) -> None:
+    people.forget_space(sql, space)
+    memberships.end(sql, space)
+
+
 def _opt_out(sql: Sql, address: Address, person_id: str) -> Receipt:
     space = conversations.space_of(address.id)
+    conversations.lock_space(sql, space)
     receipts = [
         erasing.erase(sql, conversation.key, Selection(author_id=person_id), content_words)
         for conversation in conversations.in_space(sql, space)

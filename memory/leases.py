@@ -17,6 +17,7 @@ class Leases:
         self.owner = uuid4().hex
         self._database = database
         self._held: set[Job] = set()
+        self._patient_until = 0
 
     def expiry(self) -> int:
         return clock.now() + TERM
@@ -35,7 +36,14 @@ class Leases:
 
     async def unfinished(self, kind: str) -> list[tuple[Job, str]]:
         """Each with the ID of its conversation."""
-        return await self._database.read(leases.unfinished, kind, clock.now())
+        asked = clock.now()
+        try:
+            found = await self._database.read(leases.unfinished, kind, asked)
+        finally:
+            # While the database was away nobody could renew, so the living get time to do so.
+            if clock.now() - asked > TERM // 2:
+                self._patient_until = clock.now() + TERM // 2
+        return found if clock.now() > self._patient_until else []
 
     @contextmanager
     def holding(self, job: Job) -> Iterator[None]:

@@ -112,10 +112,9 @@ def insert(
         len(drafts),
         conversation.key,
     )
-    sql.run_many(
-        """INSERT INTO messages (conversation, seq, time, id, author_id, kind, thread, reply_to,
-            addressed, claimed, edited, text, attached)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+    sql.load(
+        """messages (conversation, seq, time, id, author_id, kind, thread, reply_to,
+            addressed, claimed, edited, text, attached)""",
         [
             (
                 *(conversation.key, seq, draft.time, draft.id, draft.author_id, draft.kind),
@@ -131,6 +130,10 @@ def insert(
 def _meet_authors(sql: Sql, space: str, drafts: Sequence[Draft]) -> None:
     latest = {draft.author_id: draft for draft in sorted(drafts, key=lambda draft: draft.time)}
     known = people.find(sql, space, list(latest))
+    names = {(person.id, person.name) for person in known.values()}
+    # Otherwise namesakes in two channels could take one label, and two batches could deadlock.
+    if len(latest) > 1 or any((d.author_id, d.author) not in names for d in latest.values()):
+        sql.lock(f"people of {space}")
     for author_id, draft in latest.items():
         is_bot = draft.kind == "bot"
         people.meet(sql, space, author_id, draft.author, draft.time, known.get(author_id), is_bot)

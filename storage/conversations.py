@@ -105,20 +105,28 @@ def lock(sql: Sql, key: int) -> Conversation:
 
 def enter(sql: Sql, address: Address) -> Conversation:
     """Lock a conversation, first creating it or bringing its description up to date."""
-    ((key,),) = sql.rows(
-        """INSERT INTO conversations AS known (id, space, name, site, parent)
-        VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
-            name = COALESCE(NULLIF(excluded.name, ''), known.name),
-            site = COALESCE(NULLIF(excluded.site, ''), known.site),
-            parent = COALESCE(excluded.parent, known.parent)
-        RETURNING key""",
-        address.id,
-        space_of(address.id),
-        address.name,
-        address.site,
-        address.parent,
+    found = sql.rows(
+        """UPDATE conversations SET name = COALESCE(NULLIF(?, ''), name),
+            site = COALESCE(NULLIF(?, ''), site), parent = COALESCE(?, parent)
+        WHERE id = ? RETURNING key""",
+        *(address.name, address.site, address.parent, address.id),
     )
-    return get(sql, key)
+    if found:
+        return get(sql, found[0][0])
+    space = space_of(address.id)
+    lock_space(sql, space)
+    sql.run(
+        "INSERT INTO conversations (id, space, name, site) VALUES (?, ?, '', '')"
+        " ON CONFLICT (id) DO NOTHING",
+        address.id,
+        space,
+    )
+    return enter(sql, address)
+
+
+def lock_space(sql: Sql, space: str) -> None:
+    """Keep new conversations out of a space, so that `in_space` misses none."""
+    sql.lock(f"conversations of {space}")
 
 
 def is_listening(sql: Sql, address: Address) -> bool:

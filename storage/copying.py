@@ -1,37 +1,47 @@
 """Copies a whole database into an empty one, of either engine."""
 
 import asyncio
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterator
 
-from storage.database import Database, Sql, StorageError
+from storage.database import Database, Row, Sql, StorageError
 
-ROWS_AT_ONCE = 500
+ROWS_BETWEEN_REPORTS = 500
+NOT_EMPTY = "The destination already holds data. Choose a new file or database."
 _NOT_COPIED = {"backscroll_version"}
 
 
 async def copy_database(
     source: Database, destination: Database, progress: Callable[[int], None]
-) -> None:
-    """One snapshot goes into one transaction, so the source may be in use meanwhile."""
+) -> int:
+    """One snapshot goes into one transaction, so the source may be in use meanwhile.
+
+    Returns how many rows there were. `progress` is told the count so far, and may raise to stop.
+    """
     loop = asyncio.get_running_loop()
 
-    def from_snapshot(reading: Sql) -> None:
+    def from_snapshot(reading: Sql) -> int:
         writing = destination.write(_copy_tables, reading, progress)
-        asyncio.run_coroutine_threadsafe(writing, loop).result()
+        return asyncio.run_coroutine_threadsafe(writing, loop).result()
 
-    await source.read(from_snapshot)
+    return await source.read(from_snapshot)
 
 
-def _copy_tables(writing: Sql, reading: Sql, progress: Callable[[int], None]) -> None:
+def _copy_tables(writing: Sql, reading: Sql, progress: Callable[[int], None]) -> int:
+    writing.lock("copy")
     tables = sorted(writing.tables() - _NOT_COPIED)
     if any(writing.rows(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
-        raise StorageError("The destination already holds data. Choose a new file or database.")
+        raise StorageError(NOT_EMPTY)
+    copied = 0
+
+    def rows_of(table: str) -> Iterator[Row]:
+        nonlocal copied
+        for row in reading.stream(f"SELECT * FROM {table}"):
+            if copied % ROWS_BETWEEN_REPORTS == 0:
+                progress(copied)
+            copied += 1
+            yield row
+
     for table in tables:
-        rows = reading.stream(f"SELECT * FROM {table}")
-        while batch := list(islice(rows, ROWS_AT_ONCE)):
-            writing.run_many(
-                f"INSERT INTO {table} VALUES ({', '.join('?' * len(batch[0]))})", batch
-            )
-            progress(len(batch))
+        writing.load(table, rows_of(table))
     writing.resume_serial("conversations", "key")
+    return copied

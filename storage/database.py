@@ -35,6 +35,12 @@ class Sql(Protocol):
 
     def run_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None: ...
 
+    def load(self, target: str, rows: Iterable[Sequence[object]]) -> None:
+        """Insert in the engine's quickest way. `target` is a table, with or without columns."""
+
+    def lock(self, name: str) -> None:
+        """Take turns, until the transaction ends, over something that has no row to lock."""
+
     def create(self, definition: str) -> None:
         """Run a definition, in which `SERIAL KEY` and `BLOB` stand for the engine's own types."""
 
@@ -58,7 +64,10 @@ class Database(ABC):
     async def write(
         self, work: Callable[Concatenate[Sql, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Run `work` and commit, or roll back if it raises. After a conflict it runs again."""
+        """Run `work` and commit, or roll back if it raises.
+
+        After a deadlock or a lost connection it runs again, but it never commits twice.
+        """
 
     @abstractmethod
     async def scrub(self) -> None:

@@ -7,6 +7,7 @@ from storage import (
     index,
     leases,
     log,
+    memberships,
     people,
     replies,
     segments,
@@ -14,7 +15,19 @@ from storage import (
 )
 from storage.database import Sql, StorageError
 
-_MODULES = (conversations, people, log, barriers, replies, leases, usage, index, segments, facts)
+_MODULES = (
+    conversations,
+    people,
+    log,
+    barriers,
+    replies,
+    leases,
+    usage,
+    index,
+    segments,
+    facts,
+    memberships,
+)
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     tuple(definition for module in _MODULES for definition in module.SCHEMA),
@@ -39,6 +52,7 @@ def version(sql: Sql) -> int:
 
 
 def migrate(sql: Sql) -> None:
+    sql.lock("schema")
     current = version(sql)
     if current == 0:
         sql.create("CREATE TABLE backscroll_version (version INTEGER NOT NULL)")

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Concatenate, Self
 
@@ -69,6 +70,15 @@ class _Sql:
 
     def run_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         self._connection.executemany(statement, rows)
+
+    def load(self, target: str, rows: Iterable[Sequence[object]]) -> None:
+        rest = iter(rows)
+        if first := next(rest, None):
+            places = ", ".join("?" * len(first))
+            self.run_many(f"INSERT INTO {target} VALUES ({places})", chain([first], rest))
+
+    def lock(self, name: str) -> None:
+        """SQLite's writers already take turns."""
 
     def create(self, definition: str) -> None:
         self.run(definition.replace("SERIAL KEY", "INTEGER PRIMARY KEY"))
