@@ -99,7 +99,7 @@ def _spread(count: int, edges: NDArray[np.int_], degree: NDArray[np.int_]) -> Po
         apart = points[:, None] - points
         pulled = (weight * (points + distance * apart / (abs(apart) + 1e-9))).sum(axis=1) / total
         points = (points + 3 * pulled) / 4
-    return np.column_stack([points.real, points.imag]) * EDGE_LENGTH
+    return np.column_stack([points.real * EDGE_LENGTH, points.imag * EDGE_LENGTH])
 
 
 class _Grid:

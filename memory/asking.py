@@ -1,5 +1,6 @@
 """Puts remembered text before a background model, inside its window."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from memory.model import ModelError, Turn
@@ -12,6 +13,8 @@ FRAME_TOKENS = 40
 USABLE_SHARE = 0.9
 SMALLEST_WINDOW = 512
 
+_BLOCK_TAG = re.compile(r"</?memory[^<>]{0,40}>")
+
 
 class Unusable(ModelError):
     """The model answered, but not with what it was asked for."""
@@ -20,6 +23,13 @@ class Unusable(ModelError):
 def request(instructions: str, lines: Iterable[str], closing: str) -> list[Turn]:
     """`closing` repeats the task, or a small model would carry on the transcript."""
     return [Turn("system", instructions), Turn("user", f"{block('chat', lines)}\n\n{closing}")]
+
+
+def without_echo(answer: str, *wording: str) -> str:
+    """Small models repeat their prompt."""
+    for text in wording:
+        answer = answer.replace(text, "")
+    return _BLOCK_TAG.sub("", answer).strip()
 
 
 def room_for_lines(window: int, answer_tokens: int, *wording: str) -> int:

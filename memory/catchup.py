@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from memory.asking import SMALLEST_WINDOW, request, room_for_lines, shared_out
+from memory.asking import SMALLEST_WINDOW, request, room_for_lines, shared_out, without_echo
 from memory.model import BackgroundModel, ContextOverflow
 from memory.recall.english import SMALL_TALK
 from memory.recall.words import content_words, fold, split_words
@@ -76,7 +76,10 @@ async def catch_up(
     model: BackgroundModel,
     progress: Progress,
 ) -> CatchUp:
-    """`messages` are oldest first, stored or not. Raises ModelError if the model fails."""
+    """`messages` are oldest first, stored or not, and were read no earlier than `conversation`.
+
+    It starts over if one of them is erased meanwhile, and raises ModelError if the model fails.
+    """
     window = model.context_tokens
     while True:
         conversation, messages = await database.read(_still_there, conversation, messages)
@@ -212,7 +215,9 @@ class _Briefing:
         def only_shown(marker: re.Match[str]) -> str:
             return "".join(f" [m{number}]" for number in _cited(marker[0]) if number in shown)
 
-        return _MARKER.sub(only_shown, clip(answer.strip(), tokens * 2))
+        return _MARKER.sub(
+            only_shown, clip(without_echo(answer, INSTRUCTIONS, closing), tokens * 2)
+        )
 
 
 def _cited(text: str) -> list[int]:

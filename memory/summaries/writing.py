@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from memory.asking import Unusable, pieces, request, room_for_lines, shared_out
+from memory.asking import Unusable, pieces, request, room_for_lines, shared_out, without_echo
 from memory.context import Quote
 from memory.model import BackgroundModel
 from memory.recall.words import content_words
@@ -30,7 +30,8 @@ WORDS_PER_TOKEN = 0.55
 # A summary this rich in words, with this few of them from its source, is about something else.
 WORDS_TO_JUDGE_BY = 25
 LEAST_OVERLAP = 0.15
-_NOT_PROSE = re.compile(r'(```\w*\s*)?(\{\s*["}]|\[\s*[]{])|.*<memory of=')
+_NOT_PROSE = re.compile(r'(```\w*\s*)?(\{\s*["}]|\[\s*[]{])')
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,8 +88,10 @@ def stitch(texts: Sequence[str], length: Length) -> str:
 async def _ask(model: BackgroundModel, lines: Sequence[str], task: str, length: Length) -> str:
     closing = task.format(words=int(length.summary * WORDS_PER_TOKEN))
     answer = await model.complete(request(INSTRUCTIONS, lines, closing), length.answer)
-    text = contained(" ".join(answer.split()))
-    if not text or _NOT_PROSE.match(text) or INSTRUCTIONS[:60] in text or closing in text:
+    prose = " ".join(without_echo(answer, INSTRUCTIONS, closing).split())
+    # A small model may loop until its tokens run out.
+    text = contained(" ".join(dict.fromkeys(_SENTENCE_END.split(prose))).strip())
+    if not text or _NOT_PROSE.match(text):
         raise Unusable("The model's answer was not a summary.")
     words = content_words(text)
     shared = words & content_words("\n".join(lines))
