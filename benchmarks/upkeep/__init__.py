@@ -1,0 +1,1 @@
+"""What summaries and facts cost."""
