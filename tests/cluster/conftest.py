@@ -1,0 +1,3 @@
+from tests.dialogues.conftest import model
+
+__all__ = ["model"]
