@@ -34,8 +34,8 @@ SCHEMA = (
 
 # Change this with the layout below, the local model or the making of terms: blocks in another
 # encoding are ignored, then replaced.
-ENCODING = "wordllama-l2-supercat-256/1"
-DIMENSIONS = 256
+ENCODING = "wordllama-l2-supercat-128/1"
+DIMENSIONS = 128
 PASSAGE = np.dtype(
     [
         ("seq", "<i8"),
@@ -114,7 +114,7 @@ def lagging(sql: Sql, by: int) -> list[Conversation]:
 def page_after(sql: Sql, key: int, seq: int) -> Page:
     rows = sql.rows(
         "SELECT last_seq, passages, content FROM index_blocks"
-        " WHERE conversation = ? AND last_seq > ? AND encoding = ? ORDER BY last_seq LIMIT 32",
+        " WHERE conversation = ? AND last_seq > ? AND encoding = ? ORDER BY last_seq LIMIT 64",
         key,
         seq,
         ENCODING,

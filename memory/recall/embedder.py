@@ -12,6 +12,7 @@ from memory.recall.english import STOP_WORDS
 from memory.recall.terms import term
 from memory.recall.vectors import unit
 from memory.recall.words import stem
+from storage.index import DIMENSIONS
 
 _WORD_START = "▁"
 RELATED_WORDS = 24
@@ -29,7 +30,8 @@ class Embedder:
         tokenizer = Tokenizer.from_file(f"{folder}/tokenizers/l2_supercat_tokenizer_config.json")
         self._tokenizer = tokenizer.compile()
         table = load_file(f"{folder}/weights/l2_supercat_256.safetensors")["embedding.weight"]
-        self._table = table.astype(np.float32)
+        # It was trained so that its first dimensions stand alone. The rest add nothing measurable.
+        self._table = np.ascontiguousarray(table[:, :DIMENSIONS], np.float32)
         whole_words = {
             token[1:].lower()
             for token in self._tokenizer.get_vocab()
@@ -43,7 +45,7 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Not of unit length: the more that a text says, the longer its vector."""
-        vectors = np.empty((len(texts), self._table.shape[1]), np.float32)
+        vectors = np.empty((len(texts), DIMENSIONS), np.float32)
         encodings = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
         for vector, encoding in zip(vectors, encodings, strict=True):
             np.add.reduce(self._table.take(encoding.ids, axis=0), out=vector)

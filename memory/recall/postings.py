@@ -37,7 +37,9 @@ class Postings:
         return sum(run.nbytes for run in self._runs)
 
     def add(self, keys: Keys) -> None:
-        while self._runs and len(self._runs[-1]) < min(8 * len(keys) + 4096, LONGEST_RUN):
+        while self._runs and len(self._runs[-1]) < min(
+            8 * len(keys) + 4096, LONGEST_RUN - len(keys)
+        ):
             keys = np.concatenate([self._runs.pop(), keys])
             keys.sort(kind="stable")
         if len(keys):

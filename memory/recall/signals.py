@@ -15,7 +15,8 @@ BY_WORDS = 128
 BY_MEANING = 32
 WITH_NEIGHBOURS = 24
 # Unrelated texts are seldom more alike than this.
-LEAST_SIMILARITY = 0.12
+LEAST_SIMILARITY = 0.2
+LEAST_SPREAD = 0.12
 FAINT_WORDS = 0.1
 FAINT_MEANING = 0.25
 
@@ -122,7 +123,7 @@ def measure(
         "echo": kinds[SELF] & traits.ECHO > 0,
         "same_thread": (channel["thread"][rows] == question.thread) & bool(question.thread),
     }
-    related = (words_nearby > 0) | (meaning.max(axis=0) > LEAST_SIMILARITY) | by_named
+    related = (words_nearby > 0) | (meaning[:AFTER].max(axis=0) > LEAST_SIMILARITY) | by_named
     return Candidates(window, signals, related | (near_period > 0.5))
 
 
@@ -136,13 +137,12 @@ def _similarity(channel: Channel, local: Floats, model: Floats | None, window: I
             # Each model has a range of its own. The weights were fitted to the local one's.
             theirs = channel.model_vectors.similarity(rows[reached], model)
             standard = np.maximum((theirs - theirs.mean()) / max(theirs.std(), 1e-6), -1)
-            similarity[reached] = similarity.mean() + standard * max(
-                similarity.std(), LEAST_SIMILARITY
-            )
+            spread = max(similarity.std(), LEAST_SPREAD)
+            similarity[reached] = similarity.mean() + standard * spread
     similarity[channel["traits"][rows] & traits.ECHO > 0] *= ECHO_TRUST
-    spread = np.zeros(window.shape, np.float32)
-    spread[exists] = similarity[places]
-    return spread
+    in_window = np.zeros(window.shape, np.float32)
+    in_window[exists] = similarity[places]
+    return in_window
 
 
 def _relative(scores: Floats, faint: float = FAINT_WORDS) -> Floats:

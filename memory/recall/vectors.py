@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from memory.recall.arrays import Column, Floats, Ints, Mask, best
 
 # How many rows are compared in full, after their signs have ruled out the rest.
-SHORTLIST = 384
+SHORTLIST = 512
+MOST_SIGNS = 256
 # Signs are compared this many rows at a time, so that the work stays in the processor's cache.
 STRIDE = 32_768
 
@@ -29,9 +30,9 @@ def _scale(dimensions: int) -> float:
 
 
 def _signs(vectors: Floats | Ints) -> NDArray[np.uint64]:
-    """Of the first 256 dimensions, as four words a vector."""
-    signs = np.zeros((len(vectors), 32), np.uint8)
-    packed = np.packbits(vectors[:, :256] > 0, axis=1)
+    """Of the first dimensions, 64 to a word."""
+    packed = np.packbits(vectors[:, :MOST_SIGNS] > 0, axis=1)
+    signs = np.zeros((len(vectors), -(-packed.shape[1] // 8) * 8), np.uint8)
     signs[:, : packed.shape[1]] = packed
     return signs.view(np.uint64)
 
@@ -40,14 +41,14 @@ class Vectors:
     def __init__(self, dimensions: int, room: int) -> None:
         self.dimensions = dimensions
         self._vectors = Column(np.int8, room, dimensions)
-        self._signs = [Column(np.uint64, room) for _ in range(4)]
+        self._signs = [Column(np.uint64, room) for _ in range(0, min(dimensions, MOST_SIGNS), 64)]
 
     def __len__(self) -> int:
         return len(self._vectors.values)
 
     @property
     def nbytes(self) -> int:
-        return len(self) * (self.dimensions + 32)
+        return len(self) * (self.dimensions + 8 * len(self._signs))
 
     def extend(self, vectors: NDArray[np.int8]) -> None:
         self._vectors.extend(vectors)
@@ -67,7 +68,7 @@ class Vectors:
 
     def nearest(self, query: Floats, count: int, groups: Sequence[Mask]) -> Ints:
         """About the nearest `count` rows of each group."""
-        agreement = np.full(len(self), 256, np.int16)
+        agreement = np.full(len(self), MOST_SIGNS, np.int16)
         (query_signs,) = _signs(query[None])
         for start in range(0, len(self), STRIDE):
             part = slice(start, start + STRIDE)

@@ -70,10 +70,9 @@ async def test_an_erasure_leaves_the_blocks_and_the_cache(room):
     assert term("zanzibar") in await stored_terms(room)
     await room.erase(secret)
     assert term("zanzibar") not in await stored_terms(room)
-    for recall in (room.recall, Recall(room.database)):
-        # Were its terms still there, its neighbours would match.
-        assert kept not in await room.found("zanzibar", recall=recall)
-        assert await room.found("quokka", 1, recall=recall) == [kept]
+    # Were its terms or its vector still cached, its neighbours would score higher.
+    assert await ranking(room, "zanzibar") == await ranking(room, "zanzibar", Recall(room.database))
+    assert await room.found("quokka", 1) == [kept]
 
 
 async def test_an_erased_vector_leaves_the_file(tmp_path, location, room):
