@@ -97,6 +97,9 @@ class StreamedReply:
         if self._pump is None and text.strip():
             self._pump = asyncio.create_task(self._stream())
 
+    def retract(self) -> None:
+        self._chunks.clear()
+
     async def finish(self) -> None:
         self._finishing = True
         if self._pause and not self._pause.expired():

@@ -3,12 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec
 
 from adapters.commands import Invocation
 from adapters.platform import Platform
-from adapters.posts import Post
+from adapters.posts import Place, Post
 from bot import access
 from bot.answering.reading import read_documents
 from bot.answering.responder import Responder
@@ -17,7 +17,7 @@ from bot.drafts import address_of, draft_of
 from bot.history import apply_edit
 from bot.services import Services
 from bot.tasks import Tasks, contained
-from storage import appending, clock, conversations
+from storage import appending, clock, conversations, memberships
 from storage.conversations import Address
 from storage.database import StorageError
 from storage.erasing import Selection
@@ -55,15 +55,32 @@ class Events:
         self._services = services
         self._responder = responder
         self._on_connected = on_connected
+        self._spaces_noted: set[str] = set()
         self.under_way = Tasks()
 
     @_event
     async def on_connected(self, platform: Platform) -> None:
         if self._on_connected:
-            await self._on_connected(platform)
+            await contained(self._on_connected(platform))
+        for space in await self._services.database.read(memberships.spaces_of, platform.me.id):
+            await contained(self._follow_missed_removal(platform, space))
+
+    async def _follow_missed_removal(self, platform: Platform, space: str) -> None:
+        if await platform.was_removed_from(space):
+            logger.info("The bot was removed from %s while it was away. Erasing its data.", space)
+            await self._leave(space)
+
+    def _note_membership(self, platform: Platform, place: Place) -> None:
+        """Once a server, and beside the event rather than ahead of it."""
+        space = conversations.space_of(place.conversation)
+        if not place.direct and space not in self._spaces_noted:
+            self._spaces_noted.add(space)
+            note = partial(self._services.database.write, memberships.note, space, platform.me.id)
+            self.under_way.start(partial(_insist, note))
 
     @_event
     async def on_post(self, platform: Platform, post: Post) -> None:
+        self._note_membership(platform, post.place)
         settings = self._services.settings
         if post.addressed and access.may_use(settings, platform, post.place, post.author):
             await self._responder.respond(platform, post)
@@ -82,6 +99,7 @@ class Events:
 
     @_event
     async def on_command(self, platform: Platform, invocation: Invocation) -> None:
+        self._note_membership(platform, invocation.place)
         await dispatch(self._services, platform, invocation)
 
     @_event
@@ -115,19 +133,24 @@ class Events:
 
     @_event
     async def on_channel_move(self, conversation: str, new_conversation: str) -> None:
-        await self._services.database.write(conversations.move, conversation, new_conversation)
+        write = self._services.database.write
+        await _insist(lambda: write(conversations.move, conversation, new_conversation))
 
     @_event
     async def on_removed(self, space: str) -> None:
+        await self._leave(space)
+
+    async def _leave(self, space: str) -> None:
         await _insist(lambda: self._services.forgetting.erase_space(space))
+        self._spaces_noted.discard(space)
 
 
-async def _insist(erase: Callable[[], Awaitable[object]]) -> None:
+async def _insist(write: Callable[[], Awaitable[object]]) -> None:
     """A platform tells of a deletion once, so it has to outlast a locked or full database."""
     while True:
         try:
-            await erase()
+            await write()
             return
         except StorageError as error:
-            logger.error("An erasure is waiting. %s", error)
+            logger.error("A change to memory is waiting. %s", error)
             await asyncio.sleep(ERASURE_RETRY_SECONDS)

@@ -49,6 +49,11 @@ def bury_first(sql: Sql, conversation: Conversation, message_id: str) -> bool:
     return sql.run(statement, conversation.key, message_id) == 1
 
 
+def edit_mark(message_id: str) -> str:
+    """Buried for a message that was edited but never stored. It bars no message."""
+    return f"{message_id} edited"
+
+
 def buried(sql: Sql, conversation: Conversation, ids: list[str]) -> set[str]:
     rows = sql.rows(
         "SELECT id FROM tombstones WHERE conversation = ? AND id IN ?", conversation.key, ids

@@ -1,19 +1,26 @@
 """The one path by which anything leaves memory: deletions, edits, requests and retention."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
-from storage import appending, barriers, clock, conversations, facts, index, log, replies, summaries
+from storage import (
+    appending,
+    barriers,
+    clock,
+    conversations,
+    echoes,
+    facts,
+    index,
+    log,
+    replies,
+    summaries,
+)
 from storage.appending import Draft
 from storage.conversations import Address, Conversation
 from storage.database import Sql
+from storage.echoes import WordsOf
 from storage.log import Erasure, Message
-from storage.spans import within
-
-WordsOf = Callable[[str], set[str]]
-"""The words by which a reply can be seen to repeat a text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,18 +63,27 @@ def erase(sql: Sql, key: int, selection: Selection, words_of: WordsOf) -> Receip
     # A platform's deletion names IDs alone, and may be of messages that were never stored.
     if selection.ids is not None and selection.author_id is None:
         ids = list(selection.ids)
-    dependants = replies.tied_to(sql, conversation, ids)
+    stored_ids = {message.id for message in messages}
+    citing = replies.tied_to(sql, conversation, list(stored_ids))
+    # Of a message that was read but never stored, the replies made from it are all that is known.
+    made_from = replies.tied_to(sql, conversation, list(set(ids) - stored_ids))
     if selection.ids is None:
         until = selection.before or clock.now()
         author_id = selection.author_id
         barriers.fence(sql, conversation, until, author_id=author_id, thread=selection.thread)
         if author_id:
-            dependants += replies.tied_to_author(sql, conversation, author_id)
+            made_from += set(replies.tied_to_author(sql, conversation, author_id)) - set(citing)
+    dependants = {*citing, *made_from}
     if len(messages) < conversation.size:
-        dependants += _echoes(sql, conversation, messages, words_of, with_answers=True)
-    echoes = log.by_ids(sql, conversation, list(set(dependants) - set(ids)))
+        sources = [*messages, *log.by_ids(sql, conversation, made_from)]
+        dependants.update(
+            echoes.trace(
+                sql, conversation, sources, words_of, questions=stored_ids, condemned=set(citing)
+            )
+        )
+    repeats = log.by_ids(sql, conversation, list(dependants - set(ids)))
     barriers.bury(sql, conversation, ids)
-    return _remove(sql, conversation, messages, echoes)
+    return _remove(sql, conversation, messages, repeats)
 
 
 def replace(sql: Sql, key: int, draft: Draft, words_of: WordsOf) -> None:
@@ -76,9 +92,11 @@ def replace(sql: Sql, key: int, draft: Draft, words_of: WordsOf) -> None:
     found = log.by_ids(sql, conversation, [draft.id])
     if not found:
         # It may have been read for a reply without being stored. A pin or a preview is no edit.
-        tied = log.by_ids(sql, conversation, replies.tied_to(sql, conversation, [draft.id]))
-        if tied and draft.edited:
-            _remove(sql, conversation, [], tied)
+        if draft.edited:
+            barriers.bury(sql, conversation, [barriers.edit_mark(draft.id)])
+            tied = log.by_ids(sql, conversation, replies.tied_to(sql, conversation, [draft.id]))
+            echo_ids = echoes.trace(sql, conversation, tied, words_of)
+            _remove(sql, conversation, [], [*tied, *log.by_ids(sql, conversation, echo_ids)])
         return
     (old,) = found
     unchanged = (old.text, old.attached) == (draft.text, draft.attached)
@@ -86,7 +104,7 @@ def replace(sql: Sql, key: int, draft: Draft, words_of: WordsOf) -> None:
     if unchanged or overtaken:
         return
     kept_words = words_of(f"{draft.text}\n{draft.attached}")
-    echo_ids = _echoes(sql, conversation, [old], words_of, except_words=kept_words)
+    echo_ids = echoes.trace(sql, conversation, [old], words_of, except_words=kept_words)
     only_grew = draft.text == old.text and len(draft.attached) > len(old.attached)
     _remove(sql, conversation, [old], log.by_ids(sql, conversation, echo_ids), only_grew)
     in_place = draft._replace(
@@ -106,46 +124,14 @@ def attach(
             replace(sql, conversation.key, Draft.of(message)._replace(attached=attached), words_of)
 
 
-def _echoes(
-    sql: Sql,
-    conversation: Conversation,
-    messages: Sequence[Message],
-    words_of: WordsOf,
-    *,
-    with_answers: bool = False,
-    except_words: set[str] | None = None,
-) -> list[str]:
-    """The replies that share a word with one of `messages` that their prompt held."""
-    if not messages:
-        return []
-    ordered = sorted(messages, key=lambda message: message.time)
-    times = [message.time for message in ordered]
-    ids = {message.id for message in messages}
-
-    @cache
-    def words_at(position: int) -> set[str]:
-        return words_of(ordered[position].content) - (except_words or set())
-
-    def repeats(reply: replies.Reply) -> bool:
-        runs = within(reply.spans, times)
-        said = words_of(reply.text) if runs else set()
-        return bool(said) and any(not said.isdisjoint(words_at(at)) for run in runs for at in run)
-
-    return [
-        reply.id
-        for reply, question_id in replies.since(sql, conversation, times[0])
-        if (with_answers and question_id in ids) or repeats(reply)
-    ]
-
-
 def _remove(
     sql: Sql,
     conversation: Conversation,
     messages: Sequence[Message],
-    echoes: Sequence[Message],
+    repeats: Sequence[Message],
     keep_report: bool = False,
 ) -> Receipt:
-    gone = sorted([*messages, *echoes], key=lambda message: message.time)
+    gone = sorted([*messages, *repeats], key=lambda message: message.time)
     epoch = conversation.epoch + 1
     # Raised even when nothing was stored, so that a reply in flight looks at its sources again.
     sql.run(
@@ -164,7 +150,7 @@ def _remove(
         conversation.key,
         [message.seq for message in gone],
     )
-    barriers.bury(sql, conversation, [echo.id for echo in echoes])
+    barriers.bury(sql, conversation, [reply.id for reply in repeats])
     replies.forget(sql, conversation, [message.id for message in gone if message.kind == "bot"])
     if not keep_report:
         replies.drop_last_report(sql, conversation, [message.time for message in gone])
@@ -172,7 +158,7 @@ def _remove(
     index.drop_erased(sql, conversation, erasures)
     return Receipt(
         messages=len(messages),
-        replies=len(echoes),
+        replies=len(repeats),
         summaries=summaries.drop_erased(sql, conversation, erasures),
         facts=facts.drop_erased(sql, conversation, erasures),
     )

@@ -113,3 +113,8 @@ def set_opted_out(sql: Sql, space: str, person_id: str, opted_out: bool) -> None
         person_id,
         int(opted_out),
     )
+
+
+def forget_space(sql: Sql, space: str) -> None:
+    """An opt-out holds no name, and must still stand if the bot is added again."""
+    sql.run("DELETE FROM people WHERE space = ? AND opted_out = 0 AND is_bot = 0", space)

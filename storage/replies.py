@@ -1,7 +1,7 @@
 """What each of the bot's replies was made from."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
@@ -72,23 +72,24 @@ class Record(NamedTuple):
 
 class Reply(NamedTuple):
     id: str
+    time: int
     text: str
+    question_id: str | None
     spans: Sequence[Sequence[int]]
+    recorded: bool
+    """False for an imported reply, which may have held anything before it."""
 
 
 def store(sql: Sql, conversation: Conversation, record: Record) -> bool:
     """Store a reply, unless something that its prompt held has been erased since."""
-    reply, epoch, spans, ties, report = record
-    if _is_outdated(sql, conversation, epoch, spans, ties):
+    reply, _, spans, ties, report = record
+    if _is_outdated(sql, conversation, record):
         return False
     if not appending.append(sql, conversation, [reply]).added:
         return False
     held = json.dumps(spans)
     sql.run("INSERT INTO reply_prompts VALUES (?, ?, ?)", conversation.key, reply.id, held)
-    sql.run_many(
-        "INSERT INTO reply_ties VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        [(conversation.key, tie.message_id, reply.id, tie.author_id) for tie in ties],
-    )
+    _tie(sql, conversation, reply.id, ties)
     sql.run(
         "INSERT INTO last_answers VALUES (?, ?, ?) ON CONFLICT (conversation)"
         " DO UPDATE SET spans = excluded.spans, report = excluded.report",
@@ -99,17 +100,39 @@ def store(sql: Sql, conversation: Conversation, record: Record) -> bool:
     return True
 
 
-def _is_outdated(
-    sql: Sql, conversation: Conversation, epoch: int, spans: Sequence[Span], ties: Sequence[Tie]
-) -> bool:
+def _tie(sql: Sql, conversation: Conversation, reply_id: str, ties: Iterable[Tie]) -> None:
+    sql.run_many(
+        "INSERT INTO reply_ties VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        [(conversation.key, tie.message_id, reply_id, tie.author_id) for tie in ties],
+    )
+
+
+def add_sources(
+    sql: Sql,
+    conversation: Conversation,
+    reply_id: str,
+    spans: Sequence[Sequence[int]],
+    ties: Iterable[Tie],
+) -> None:
+    """`spans` include those that the reply had."""
+    statement = "UPDATE reply_prompts SET spans = ? WHERE conversation = ? AND reply_id = ?"
+    sql.run(statement, json.dumps(spans), conversation.key, reply_id)
+    _tie(sql, conversation, reply_id, ties)
+
+
+def _is_outdated(sql: Sql, conversation: Conversation, record: Record) -> bool:
+    reply, epoch, spans, ties, _ = record
     if conversation.epoch == epoch:
         return False
     erased_times = sorted(erasure.time for erasure in log.erased_after(sql, conversation, epoch))
     authors = people.find(sql, conversation.space, [tie.author_id for tie in ties])
+    tied_ids = [tie.message_id for tie in ties]
+    fences = barriers.fences(sql, conversation)
     return bool(
         within(spans, erased_times)
-        or barriers.buried(sql, conversation, [tie.message_id for tie in ties])
+        or barriers.buried(sql, conversation, [*tied_ids, *map(barriers.edit_mark, tied_ids)])
         or any(author.opted_out for author in authors.values())
+        or any(fences.bar(tie.author_id, reply.thread, reply.time) for tie in ties)
     )
 
 
@@ -135,6 +158,21 @@ def tied_to_author(sql: Sql, conversation: Conversation, author_id: str) -> list
     return [reply_id for (reply_id,) in sql.rows(statement, conversation.key, author_id)]
 
 
+def ties_to_unstored(sql: Sql, conversation: Conversation, reply_id: str) -> list[Tie]:
+    """To what was read for a reply without entering the log, apart from its own later parts."""
+    rows = sql.rows(
+        """SELECT message_id, author_id FROM reply_ties ties WHERE conversation = ? AND reply_id = ?
+        AND NOT EXISTS (
+            SELECT 1 FROM messages m WHERE m.conversation = ties.conversation
+            AND erased_in_epoch IS NULL AND id IN (message_id, reply_id)
+            AND m.author_id = ties.author_id
+        )""",
+        conversation.key,
+        reply_id,
+    )
+    return list(map(Tie._make, rows))
+
+
 def whole_message(sql: Sql, conversation: Conversation, message_id: str) -> list[Message]:
     """The message of that ID, or the reply of which it is a later part."""
     return log.by_ids(sql, conversation, [message_id]) or log.select(
@@ -148,20 +186,19 @@ def whole_message(sql: Sql, conversation: Conversation, message_id: str) -> list
     )
 
 
-def since(sql: Sql, conversation: Conversation, time: int) -> Iterator[tuple[Reply, str | None]]:
-    """Replies that could have held a message of that time, each with its question's ID."""
+def since(sql: Sql, conversation: Conversation, time: int) -> Iterator[Reply]:
+    """In the order that they were stored, so each after all that its prompt held."""
     rows = sql.stream(
         """SELECT id, text, spans, time, reply_to FROM messages m LEFT JOIN reply_prompts prompts
             ON prompts.conversation = m.conversation AND reply_id = id
         WHERE m.conversation = ? AND erased_in_epoch IS NULL AND addressed = 1 AND time >= ?
-            AND kind = 'bot'""",
+            AND kind = 'bot' ORDER BY seq + 0""",
         conversation.key,
         time,
     )
     for reply_id, text, spans, reply_time, question_id in rows:
-        # An imported reply has no record, so it may have held anything before it.
         held = json.loads(spans) if spans else [(-FOREVER, reply_time)]
-        yield Reply(reply_id, text, held), question_id
+        yield Reply(reply_id, reply_time, text, question_id, held, bool(spans))
 
 
 def forget(sql: Sql, conversation: Conversation, reply_ids: list[str]) -> None:

@@ -8,6 +8,7 @@ import discord
 
 from adapters.platform import PlatformError
 
+NOT_A_MEMBER = (10004, 50001)
 ARCHIVED_THREAD = 50083
 REPLY_NEEDS_HISTORY = 160002
 

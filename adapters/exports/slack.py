@@ -19,7 +19,7 @@ from adapters.exports.records import (
 )
 from adapters.posts import Place
 from adapters.slack.markup import Payload
-from adapters.slack.reading import Names, read_message
+from adapters.slack.reading import Names, name_of, read_message
 
 _CONVERSATION_LISTS = ("channels.json", "groups.json", "dms.json", "mpims.json")
 _USER_LISTS = ("users.json", "org_users.json")
@@ -99,7 +99,7 @@ def _workspace(
     inherited = [file for file in lists.get(organisation, ()) if file.name == "org_users.json"]
     user_lists = [file for file in (*inherited, *lists[root]) if file.name in _USER_LISTS]
     names = Names(
-        users={user["id"]: _name_of(user) for file in user_lists for user in array_items(file)},
+        users={user["id"]: name_of(user) for file in user_lists for user in array_items(file)},
         channels={channel["id"]: channel["name"] for channel in channels if channel.get("name")},
     )
     by_folder: dict[str, dict[str, Payload]] = defaultdict(dict)
@@ -126,12 +126,6 @@ def _workspace(
                 "starting with T, that Slack's address shows in a browser.",
                 files[0].folder,
             )
-
-
-def _name_of(user: Payload) -> str:
-    profile = user.get("profile") or {}
-    names = (profile.get("display_name"), profile.get("real_name"), user.get("real_name"))
-    return str(next(filter(None, names), user.get("name") or user["id"]))
 
 
 def _team_of_members(user_lists: Iterable[ExportFile]) -> str | None:

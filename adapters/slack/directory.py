@@ -8,7 +8,7 @@ from cachetools import TTLCache
 from adapters.slack.api import SlackApi
 from adapters.slack.errors import SlackError
 from adapters.slack.markup import Names, Payload, mentioned_ids
-from adapters.slack.reading import is_direct
+from adapters.slack.reading import is_direct, name_of
 
 
 class _NameCache:
@@ -67,7 +67,7 @@ class Directory:
         return self._users.known.get(user_id, user_id)
 
     def rename_user(self, user: Payload) -> None:
-        self._users.known[user["id"]] = _name_of(user)
+        self._users.known[user["id"]] = name_of(user)
 
     def rename_channel(self, channel: Payload) -> None:
         self._channels.known[channel["id"]] = channel["name"]
@@ -77,14 +77,8 @@ class Directory:
         self._channels.cancel()
 
     async def _fetch_user(self, user_id: str) -> str:
-        return _name_of((await self._api.call("users.info", user=user_id))["user"])
+        return name_of((await self._api.call("users.info", user=user_id))["user"])
 
     async def _fetch_channel(self, channel: str) -> str:
         response = await self._api.call("conversations.info", channel=channel)
         return str(response["channel"].get("name", ""))
-
-
-def _name_of(user: Payload) -> str:
-    profile = user.get("profile") or {}
-    name = profile.get("display_name") or profile.get("real_name") or user.get("real_name")
-    return str(name or user.get("name") or user["id"])

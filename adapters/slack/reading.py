@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from adapters.posts import Attachment, Author, Place, Post
 from adapters.slack.markup import Names, Payload, message_text
 
-__all__ = ["Identity", "Names", "is_direct", "is_speech", "read_message"]
+__all__ = ["Identity", "Names", "is_direct", "is_speech", "name_of", "read_message"]
 
 # Every other subtype is a notice: joins, topic changes, pins, tombstones and so on.
 _SPEECH = frozenset(
@@ -33,6 +33,12 @@ def is_direct(channel_id: str) -> bool:
 
 def is_speech(message: Payload) -> bool:
     return message.get("subtype") in _SPEECH
+
+
+def name_of(user: Payload) -> str:
+    profile = user.get("profile") or {}
+    name = profile.get("display_name") or profile.get("real_name") or user.get("real_name")
+    return str(name or user.get("name") or user["id"])
 
 
 def read_message(

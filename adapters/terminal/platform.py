@@ -127,6 +127,10 @@ class _Reply:
             self.message_ids = self.message_ids or (_new_id(),)
             self._screen.write(printable(text))
 
+    def retract(self) -> None:
+        """What a terminal has printed stays, so the rest only starts afresh."""
+        self._screen.end_message()
+
     async def finish(self) -> None:
         self._screen.end_message()
 

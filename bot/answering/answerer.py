@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from bot.answering.citations import Citations
 from bot.answering.plan import Plan, plan_answer
 from bot.meter import Payer
-from bot.model.chat import ChatModel, Usage
+from bot.model.chat import RETRACTION, ChatModel, Usage
 from bot.model.errors import ImagesUnsupported
 from bot.services import Services
 from bot.wording import quoted
@@ -45,6 +45,7 @@ class Answerer:
     images: Sequence[Image] = ()
     remarks: list[str] = field(default_factory=list)
     """Lines for the asker, after the answer."""
+    retract: Callable[[], None] = lambda: None
 
     async def answer(self) -> ModelAnswer | None:
         """None if the model gave no text, or if the question has been deleted."""
@@ -75,6 +76,9 @@ class Answerer:
         try:
             async with aclosing(texts):
                 async for text in texts:
+                    if text == RETRACTION:
+                        self.retract()
+                        citations = Citations(conversation, plan.prompt.citable)
                     self.write(citations.feed(text))
         except ModelError as error:
             if not citations.plain_text:

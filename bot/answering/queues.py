@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Hashable
-from contextlib import asynccontextmanager
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 
 
 class Queues:
@@ -14,12 +14,12 @@ class Queues:
     def length(self, key: Hashable) -> int:
         return self._members[key]
 
-    @asynccontextmanager
-    async def turn(self, key: Hashable) -> AsyncIterator[None]:
+    @contextmanager
+    def joined(self, key: Hashable) -> Iterator[asyncio.Lock]:
+        """Count as a member at once. Holding the lock is having the turn."""
         self._members[key] += 1
         try:
-            async with self._locks.setdefault(key, asyncio.Lock()):
-                yield
+            yield self._locks.setdefault(key, asyncio.Lock())
         finally:
             self._members[key] -= 1
             if not self._members[key]:

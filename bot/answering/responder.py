@@ -1,7 +1,11 @@
 """One message, from its event to its stored reply."""
 
+import asyncio
 import logging
 import time
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -50,6 +54,7 @@ class Responder:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._queues = Queues()
+        self._apologized: deque[tuple[str, str]] = deque(maxlen=MOST_IN_FLIGHT)
         self.in_flight = Tasks()
         self.accepting = True
         """False during shutdown, when new questions are only stored for the next process."""
@@ -58,7 +63,10 @@ class Responder:
         try:
             question = await self._admit(platform, post)
         except StorageError as error:
-            await _say(platform, post, f"I could not remember that. {error}")
+            # Slack delivers a mention twice, and now the database cannot tell which came first.
+            if (key := (post.place.conversation, post.id)) not in self._apologized:
+                self._apologized.append(key)
+                await _say(platform, post, f"I could not remember that. {error}")
             raise
         if question and (self._has_room(question) or not question.stored):
             await self._answer(question)
@@ -74,7 +82,7 @@ class Responder:
             return
         post = post_of(conversation, found[0], await read(leases.progress, job) == _DIRECT)
         question = _Question(platform, post, Draft.of(found[0]), job, resumed=True)
-        if self._has_room(question) and await services.leases.take_over(job):
+        if self._has_room(question):
             await self._answer(question)
 
     async def _admit(self, platform: Platform, post: Post) -> _Question | None:
@@ -111,18 +119,19 @@ class Responder:
         )
 
     async def _answer(self, question: _Question) -> None:
-        services, platform = self._services, question.platform
-        with self.in_flight.joined(), services.leases.holding(question.job):
-            try:
-                async with (
-                    platform.reply(question.post, resume=question.resumed) as reply,
-                    self._queues.turn(question.queue),
-                ):
-                    answer = await self._deliver(question, reply)
-            except Exception:
-                # Whatever went wrong here would go wrong again on every retry.
-                await services.leases.finish(question.job)
-                raise
+        services = self._services
+        # Its room is taken before any wait, or a backlog would all pass `_has_room` at once.
+        with self.in_flight.joined(), self._queues.joined(question.queue) as turn:
+            if question.resumed and not await services.leases.take_over(question.job):
+                return
+            with services.leases.holding(question.job):
+                try:
+                    async with _reply_in_turn(question, turn) as reply:
+                        answer = await self._deliver(question, reply)
+                except Exception:
+                    # Whatever went wrong here would go wrong again on every retry.
+                    await services.leases.finish(question.job)
+                    raise
         if answer and question.stored:
             services.upkeep.wake(answer.plan.situation.conversation)
             await self._remember_images(answer)
@@ -170,7 +179,8 @@ class Responder:
             services.database.read, questions.situate, key, draft, question.stored, nearby
         )
         person = access.person_key(platform, post.author)
-        return Answerer(services, situate, reply.write, person, files.images, list(files.notes))
+        notes = list(files.notes)
+        return Answerer(services, situate, reply.write, person, files.images, notes, reply.retract)
 
     async def _remember_images(self, answer: ModelAnswer) -> None:
         """Images are not stored, so what they showed is put into words once the reply is out."""
@@ -181,6 +191,18 @@ class Responder:
             if seen:
                 attached = f"{question.attached}\n{seen}"
                 await self._services.forgetting.attach(conversation.id, question.id, attached)
+
+
+@asynccontextmanager
+async def _reply_in_turn(question: _Question, turn: asyncio.Lock) -> AsyncIterator[Reply]:
+    replying = question.platform.reply(question.post, resume=question.resumed)
+    if question.resumed:
+        # Looking for its own unfinished answer any earlier, it could find another question's.
+        async with turn, replying as reply:
+            yield reply
+    else:
+        async with replying as reply, turn:
+            yield reply
 
 
 async def _say(platform: Platform, post: Post, line: str) -> None:

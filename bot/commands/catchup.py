@@ -44,7 +44,16 @@ async def run(call: Call) -> str:
     covered = f"{counted(len(messages), 'message')} since {moment(since)}"
     if len(messages) == MOST_MESSAGES:
         covered = f"The latest {len(messages):,} messages, since {moment(messages[0].time)}"
-    return f"**{covered}**\n{await _digest(call, messages)}"
+    digest = await _digest(call, messages)
+    # `catch_up` follows erasures in the log, which these messages were never in.
+    while not hears_all and len(left := await _still_welcome(call, messages)) < len(messages):
+        digest = await _digest(call, messages := left)
+    return f"**{covered}**\n{digest}"
+
+
+async def _still_welcome(call: Call, messages: list[Message]) -> list[Message]:
+    drafts = [Draft.of(message) for message in messages]
+    return await call.services.database.read(appending.borrow, call.conversation, drafts)
 
 
 async def _digest(call: Call, messages: list[Message]) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from bot.model.errors import CUT_OFF, Failure
 from bot.model.providers import Call
-from bot.model.thinking import ThinkFilter
+from bot.model.thinking import LIKELY_TO_OMIT_OPENING, ThinkFilter
 from bot.settings import Settings
 from memory.model import ModelError, ModelUnavailable, Turn
 from memory.tokens import clip, count_tokens
@@ -22,6 +22,10 @@ log = logging.getLogger(__name__)
 DEFAULT_CONTEXT_TOKENS = 4_096
 # Our count can be twice a model's own, so only past that has a server ignored the cap.
 CAP_SLACK = 2
+
+RETRACTION = ""
+"""In a stream: all the text before this has turned out to be reasoning."""
+
 # A whole answer may take this many timeouts, so a server that drips cannot hold a thread.
 _TIMEOUTS_PER_ANSWER = 10
 # Starting a request takes a millisecond or two, so a burst is spread over turns of the loop.
@@ -71,7 +75,7 @@ class ChatModel:
         self._settings = settings
         self._backend = backend
         self._refused: set[str] = set()
-        self._omits_think_opening = False
+        self._omits_think_opening = bool(LIKELY_TO_OMIT_OPENING.search(name))
         self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
 
     async def stream(
@@ -93,7 +97,12 @@ class ChatModel:
                     usage.tokens = (usage.tokens or 0) + piece.tokens
                 overran = usage.received_tokens > CAP_SLACK * max_tokens
                 finish_reason = "length" if overran else piece.finish_reason or finish_reason
-                if text := thoughts.feed(clip(piece.text, room) if overran else piece.text):
+                was_closed = thoughts.closed_unopened
+                text = thoughts.feed(clip(piece.text, room) if overran else piece.text)
+                if answered and thoughts.closed_unopened and not was_closed:
+                    answered, self._omits_think_opening = False, True
+                    yield RETRACTION
+                if text:
                     answered = True
                     yield text
                 if overran:

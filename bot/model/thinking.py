@@ -3,6 +3,8 @@
 import re
 
 _OPEN, _CLOSE = "<think>", "</think>"
+# Names of models whose chat templates usually put the opening tag in the prompt.
+LIKELY_TO_OMIT_OPENING = re.compile(r"\br1\b|qwq|thinking", re.IGNORECASE)
 _TAG = re.compile(f"{_OPEN}|{_CLOSE}")
 
 
@@ -10,8 +12,8 @@ class ThinkFilter:
     """Passes text on at once, holding back only an ending that may be the start of a tag.
 
     Some chat templates put the opening tag in the prompt, so that only the closing one arrives.
-    The first such answer sets `closed_unopened`, too late to hide anything. With `presume_open`,
-    text waits for that tag, or for `finish` if none comes.
+    That sets `closed_unopened`, after the reasoning has been passed on. With `presume_open`, text
+    waits for that tag, or for `finish` if none comes.
     """
 
     def __init__(self, presume_open: bool = False) -> None:
@@ -31,7 +33,7 @@ class ThinkFilter:
             if not self._thinking:
                 visible += text[position : tag.start()]
                 if tag[0] == _CLOSE:
-                    self.closed_unopened, visible = True, ""
+                    self.closed_unopened, self._started, visible = True, False, ""
                 elif self._doubtful:
                     visible = "".join(self._doubtful) + visible
                 self._doubtful = None

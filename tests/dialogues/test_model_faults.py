@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fakes.model import CUT, EMPTY, ERROR_IN_200, OVERFLOWS, Failure, hang
+from tests.fakes.model import CUT, EMPTY, ERROR_IN_200, OVERFLOWS, Answer, Failure, hang
 from tests.harness import reply_prompts
 
 
@@ -59,3 +59,10 @@ async def test_a_question_larger_than_the_window_is_cut_but_kept(slack):
     assert "Only the start" in (await slack.ask(question)).answer
     assert len(slack.prompt) < 4 * 4096
     assert (await slack.stored())[0] == question
+
+
+async def test_reasoning_with_no_opening_tag_is_taken_back_and_then_held_back(bot):
+    chunks = ["Let me ", "ponder", "</think>", "\n\nHi"]
+    assert (await bot.ask("one", reply=Answer(chunks, delay=0.02))).answer == "Hi"
+    assert await bot.stored() == ["one", "Hi"]
+    assert "Let me" not in (await bot.ask("two", reply=Answer(chunks, delay=0.02))).answer

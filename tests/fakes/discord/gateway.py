@@ -41,6 +41,7 @@ class Gateway:
         self._sockets = set()
         self.sessions = {}
         self.identifies = 0
+        self.outages = set()  # IDs of servers that a new session lists, but does not deliver.
 
     @property
     def url(self):
@@ -138,4 +139,5 @@ class Gateway:
         }
         session.send("READY", ready)
         for guild in guilds:
-            session.send("GUILD_CREATE", self.guild_create(guild))
+            if guild.id not in self.outages:
+                session.send("GUILD_CREATE", self.guild_create(guild))

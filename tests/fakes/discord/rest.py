@@ -24,7 +24,7 @@ class Rest:
             ("GET", "/gateway/bot", self._gateway_bot),
             ("GET", "/users/@me/guilds", lambda _: [*map(world.guild_json, world.guilds.values())]),
             ("POST", "/users/@me/channels", self._open_dm),
-            ("GET", "/guilds/{guild_id}", lambda _, id: world.guild_json(world.guilds[id])),
+            ("GET", "/guilds/{guild_id}", self._guild),
             (
                 "GET",
                 "/guilds/{guild_id}/channels",
@@ -43,6 +43,11 @@ class Rest:
             ("DELETE", messages + "/{message_id}", self._delete),
         ]
         return [self._http.route(*row) for row in table]
+
+    def _guild(self, request, guild_id):
+        if guild_id not in self._world.guilds:
+            raise Refusal(404, 10004, "Unknown Guild")
+        return self._world.guild_json(self._world.guilds[guild_id])
 
     def _room(self, room_id):
         if room_id not in self._world.rooms:

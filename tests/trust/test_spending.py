@@ -1,0 +1,49 @@
+import asyncio
+
+import pytest
+
+from bot.meter import WHOLE_BOT
+from tests.fakes.model import Answer, prompt_of
+from tests.harness import UPKEEP_MODEL
+
+
+async def spent(bot):
+    return await bot.services.meter.spent_today(WHOLE_BOT)
+
+
+async def ask_everywhere(bot, channels, text):
+    asked = [await bot.say(text, where=channel) for channel in channels]
+    await asyncio.gather(*(bot.chat.answer_to(said, timeout=60) for said in asked))
+    await bot.idle()
+    return [await bot.chat.answer_to(said) for said in asked]
+
+
+async def test_the_cap_holds_with_a_server_that_ignores_max_tokens(discord):
+    discord.model.respond = lambda body: Answer(["word "] * 1000)
+    await discord.start(daily_tokens=3000, reply_tokens=200, memory_type="window")
+    answers = await ask_everywhere(discord, [discord.chat.channel(n) for n in "abcdefghij"], "hi")
+    assert any("token limit" in answer for answer in answers)
+    assert 2000 < sum(await spent(discord)) <= 3000
+
+
+@pytest.mark.parametrize("reports_usage", [True, False])
+async def test_upkeep_and_catch_ups_count_against_the_cap(slack, reports_usage):
+    slack.model.reports_usage = reports_usage
+    await slack.start(daily_tokens=9000, reply_tokens=100, memory_type="summary")
+    channels = [slack.chat.channel(name) for name in "abcd"]
+    for number in range(6):
+        await ask_everywhere(slack, channels, f"topic {number} " + "many words " * 80)
+        await slack.services.upkeep.drain()
+    await slack.command("/catchup 1d", where=channels[0], containing="token limit")
+    sent = {"chat": 0, UPKEEP_MODEL: 0}
+    for body in slack.model.requests:
+        sent[body["model"]] += len(prompt_of(body)) // 4
+    assert 0 < sent[UPKEEP_MODEL] <= (await spent(slack)).upkeep
+    assert sum(sent.values()) <= sum(await spent(slack)) <= 9000
+
+
+async def test_a_burst_is_not_refused_for_what_is_only_reserved(discord):
+    discord.model.respond = lambda body: Answer("OK", delay=0.05)
+    await discord.start(daily_tokens=10_000, reply_tokens=1000)
+    channels = [discord.chat.channel(f"room-{number}") for number in range(15)]
+    assert await ask_everywhere(discord, channels, "hi") == ["OK"] * 15
