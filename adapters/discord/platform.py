@@ -1,5 +1,6 @@
 """Discord as a `Platform`."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -57,11 +58,16 @@ class DiscordPlatform:
             async with client:
                 await client.login(self._token)
                 self._running = client
+                connection = asyncio.create_task(client.connect())
                 try:
-                    await client.connect()
+                    # While it reconnects, discord.py swallows a cancellation unless closed first.
+                    await asyncio.shield(connection)
                 finally:
                     self._running = None
                     client.replies.stop()
+                    await client.close()
+                    connection.cancel()
+                    await asyncio.gather(connection, return_exceptions=True)
 
     def serves(self, conversation: str) -> bool:
         ours = conversation.startswith(f"{self.name}:")
