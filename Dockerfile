@@ -6,6 +6,10 @@ RUN python -m venv /opt/backscroll \
     && /opt/backscroll/bin/pip install --no-cache-dir -c constraints.txt ".[${EXTRAS}]"
 
 FROM python:3.13-slim
+# For names in the graph's picture.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends fonts-dejavu-core fonts-wqy-microhei \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --no-create-home --home-dir /data backscroll \
     && install -d -o backscroll -m 700 /data
 COPY --from=build /opt/backscroll /opt/backscroll
