@@ -10,11 +10,11 @@ from adapters.commands import Invocation
 from adapters.platform import Platform
 from adapters.posts import Place, Post
 from bot import access
-from bot.answering.reading import read_documents
 from bot.answering.responder import Responder
 from bot.commands.dispatch import dispatch
 from bot.drafts import address_of, draft_of
 from bot.history import apply_edit
+from bot.overhearing import Overhearing
 from bot.services import Services
 from bot.tasks import Tasks, contained
 from storage import appending, clock, conversations, memberships
@@ -55,6 +55,7 @@ class Events:
         self._services = services
         self._responder = responder
         self._on_connected = on_connected
+        self._overhearing = Overhearing(services)
         self._spaces_noted: set[str] = set()
         self.under_way = Tasks()
 
@@ -83,27 +84,20 @@ class Events:
         self._note_membership(platform, post.place)
         settings = self._services.settings
         if post.addressed and access.may_use(settings, platform, post.place, post.author):
+            await self._overhearing.caught_up(post.place.conversation)
             await self._responder.respond(platform, post)
         elif access.serves_place(settings, post.place):
-            await self._overhear(platform, post)
-
-    async def _overhear(self, platform: Platform, post: Post) -> None:
-        services, draft = self._services, draft_of(post)._replace(addressed=False)
-        if not (draft.text or draft.attached):
-            return
-        if await services.database.write(appending.overhear, address_of(post.place), draft):
-            services.counts["overheard"] += 1
-            if post.attachments:
-                attached = await read_documents(platform, post)
-                await services.forgetting.attach(post.place.conversation, post.id, attached)
+            await self._overhearing.hear(platform, post)
 
     @_event
     async def on_command(self, platform: Platform, invocation: Invocation) -> None:
         self._note_membership(platform, invocation.place)
+        await self._overhearing.caught_up(invocation.place.conversation)
         await dispatch(self._services, platform, invocation)
 
     @_event
     async def on_edit(self, post: Post) -> None:
+        await self._overhearing.caught_up(post.place.conversation)
         await _insist(lambda: self._outrun_original(post))
         await _insist(lambda: apply_edit(self._services, post))
 
@@ -115,7 +109,7 @@ class Events:
         if edit.addressed and access.is_allowed(services.settings, edit.place, edit.author):
             await services.database.write(appending.append_history, address_of(edit.place), [draft])
         elif access.serves_place(services.settings, edit.place):
-            overheard = draft._replace(addressed=False)
+            overheard = [draft._replace(addressed=False)]
             await services.database.write(appending.overhear, address_of(edit.place), overheard)
 
     @_event
@@ -125,6 +119,7 @@ class Events:
 
     @_event
     async def on_thread_delete(self, conversation: str, thread: str) -> None:
+        await self._overhearing.caught_up(conversation)
         await _insist(lambda: self._services.forgetting.erase_thread(conversation, thread))
 
     @_event

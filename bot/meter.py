@@ -12,9 +12,9 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bot.answering.queues import Queues
 from bot.model.chat import CAP_SLACK, RETRACTION, ChatModel, Usage
 from bot.model.errors import ImagesUnsupported
+from bot.queues import Queues
 from bot.settings import Settings
 from memory.model import ContextOverflow, ModelUnavailable, Turn
 from memory.prompt import tokens_of

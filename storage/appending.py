@@ -69,9 +69,11 @@ def append_one(sql: Sql, address: Address, draft: Draft) -> bool:
     return append(sql, conversations.enter(sql, address), [draft]).added == 1
 
 
-def overhear(sql: Sql, address: Address, draft: Draft) -> bool:
-    """Add a message that was not addressed to the bot, if it is listening."""
-    return conversations.is_listening(sql, address) and append_one(sql, address, draft)
+def overhear(sql: Sql, address: Address, drafts: Sequence[Draft]) -> int:
+    """Add messages that were not addressed to the bot, if it is listening. Returns how many."""
+    if not conversations.is_listening(sql, address):
+        return 0
+    return append(sql, conversations.enter(sql, address), drafts).added
 
 
 def admissible(sql: Sql, conversation: Conversation, drafts: Sequence[Draft]) -> list[Draft]:

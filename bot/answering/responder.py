@@ -13,12 +13,12 @@ from adapters.platform import Platform, PlatformError, Reply
 from adapters.posts import Post
 from bot import access
 from bot.answering.answerer import Answerer, ModelAnswer
-from bot.answering.queues import Queues
 from bot.answering.reading import describe, read_surroundings
 from bot.answering.record import record_of
 from bot.attachments import read_attachments
 from bot.drafts import LONGEST_MESSAGE, TOO_LONG, address_of, draft_of, post_of, storable
 from bot.meter import MeteredModel, Payer
+from bot.queues import Queues
 from bot.services import Services
 from bot.tasks import Tasks
 from storage import clock, conversations, leases, log, questions

@@ -1,4 +1,4 @@
-"""Lets the questions of one thread take turns, while threads never wait for each other."""
+"""Lets the work for one key take turns, while keys never wait for each other."""
 
 import asyncio
 from collections import Counter
