@@ -28,7 +28,6 @@ async def serve(services: Services, platforms: Sequence[Platform], stop: asyncio
             from bot.monitor import monitor
 
             await stack.enter_async_context(monitor(services, responder, platforms))
-        await services.warm_up()
         if not (await services.models.get()).configured:
             logger.warning("With no model, answers only quote memory. See `backscroll doctor`.")
         events = Events(services, responder, recovery.on_connected)

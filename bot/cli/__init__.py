@@ -1,5 +1,6 @@
 """The command line. Each command imports its work only when it runs, so that `--help` is quick."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -146,4 +147,6 @@ def manifest() -> None:
 def main() -> None:
     # NumPy's threads spin after each of recall's small products, on the cores that replies need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At the default of 700, a burst of events spends a third of its time being scanned for cycles.
+    gc.set_threshold(20_000, 10, 50)
     app(prog_name="backscroll")

@@ -1,6 +1,7 @@
 """Runs a command's work with the settings loaded, and turns known failures into one line."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -62,6 +63,9 @@ async def run(settings: Settings) -> None:
         )
     if platforms:
         async with open_services(settings) as services:
+            await services.warm_up()
+            # Scanning the libraries' objects would stall every reply for a tenth of a second.
+            gc.freeze()
             if await serve(services, platforms, stop):
                 return
     raise typer.Exit(1)
