@@ -34,10 +34,7 @@ class Prompt:
     turns: Sequence[Turn]
     citable: Mapping[int, Message]
     """By the number in its marker."""
-
-    @property
-    def tokens(self) -> int:
-        return tokens_of(self.turns)
+    tokens: int
 
     def as_text(self) -> str:
         return "\n\n".join(f"=== {turn.role} ===\n{turn.text}" for turn in self.turns) + "\n"
@@ -91,7 +88,8 @@ def build_prompt(
         ]
     )
     system = Turn("system", _instructions(persona))
-    return Prompt([system, *earlier, Turn("user", last.text, tuple(images))], markers.citable)
+    turns = [system, *earlier, Turn("user", last.text, tuple(images))]
+    return Prompt(turns, markers.citable, tokens_of(turns))
 
 
 def _instructions(persona: str | None) -> str:

@@ -11,6 +11,8 @@ from storage.log import Message
 
 # A line's break, and its share of the tokens that open and close a chat turn.
 LINE_OVERHEAD = 2
+# What a line pays to be citable.
+MARKER_TOKENS = count_tokens("[m12] ")
 
 _MEMORY_TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}memory)", re.IGNORECASE)
 

@@ -5,8 +5,7 @@ from heapq import merge
 from itertools import chain, islice
 
 from memory.context import Quote
-from memory.tokens import count_tokens
-from memory.transcript import Budget, fitted
+from memory.transcript import MARKER_TOKENS, Budget, fitted
 from memory.view import View
 from storage import log, segments
 from storage.conversations import Conversation
@@ -17,8 +16,6 @@ from storage.segments import SOURCES, Layer, LayerName
 # These keep a reply's reading the same at any length of history.
 MOST_STRETCHES = 12
 MOST_MESSAGES = 400
-
-CITING_TOKENS = count_tokens("[m100] ")
 
 
 def uncovered(
@@ -40,7 +37,7 @@ def uncovered(
             continue
         seen.add(message.seq)
         quote = fitted(message, tokens * 3 // 4)
-        budget.left -= CITING_TOKENS
+        budget.left -= MARKER_TOKENS
         if not quote.text or not budget.take(quote):
             break
         quotes.append(quote)

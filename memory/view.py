@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from memory import recent
 from memory.context import Quote
 from memory.recall import Hit, Query, Recall
-from memory.transcript import Budget
+from memory.transcript import MARKER_TOKENS, Budget
 from storage.conversations import Conversation
 from storage.database import Database
 from storage.log import START, Message, Position
 
-# What "[m12] " adds to a line that can be cited.
-MARKER_TOKENS = 3
 TURNS_THAT_A_FOLLOW_UP_LEANS_ON = 2
 
 

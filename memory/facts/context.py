@@ -6,8 +6,8 @@ from memory.facts.statements import statements
 from memory.policy import Policy
 from memory.recent import last_exchanges
 from memory.tokens import count_tokens
-from memory.transcript import total_cost
-from memory.uncovered import CITING_TOKENS, uncovered
+from memory.transcript import MARKER_TOKENS, total_cost
+from memory.uncovered import uncovered
 from memory.view import View
 from storage import clock, log
 from storage.database import Sql
@@ -27,7 +27,7 @@ def facts_and_turns(sql: Sql, view: View, exchanges: int, hops: int) -> Context:
     recent = last_exchanges(sql, conversation, question, exchanges, int(view.tokens * RECENT_SHARE))
     left = view.tokens - total_cost(recent)
     older = uncovered(sql, view, "facts", int(left * UNCOVERED_SHARE), recent, statements)
-    left -= total_cost(older) + CITING_TOKENS * len(older)
+    left -= total_cost(older) + MARKER_TOKENS * len(older)
 
     # A follow-up such as "and where does she live?" leans on the question before it.
     earlier = next((quote.text for quote in reversed(recent) if quote.message.kind != "bot"), "")
@@ -37,7 +37,7 @@ def facts_and_turns(sql: Sql, view: View, exchanges: int, hops: int) -> Context:
     facts = []
     for claim, span in found:
         text = _describe(to_fact(claim))
-        if (left := left - count_tokens(text) - CITING_TOKENS - 1) < 0:
+        if (left := left - count_tokens(text) - MARKER_TOKENS - 1) < 0:
             break
         facts.append(Derived(text, [span], sources[claim.source_id]))
     return Context(recent=recent, recalled=older, facts=facts)
