@@ -13,6 +13,11 @@ from adapters.posts import Attachment, Author, Place, Post
 class PlatformError(Exception):
     """A platform refused or failed. The message is one line that names the cause and the fix."""
 
+    def __init__(self, line: str, *, may_pass: bool = False) -> None:
+        super().__init__(line)
+        self.may_pass = may_pass
+        """Whether the same request could succeed later."""
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:

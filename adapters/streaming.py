@@ -3,7 +3,10 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Protocol, Self
+
+from adapters.outages import retried
 
 
 class RateBudget:
@@ -41,7 +44,7 @@ class Outlet(Protocol):
     """Where one reply's messages go."""
 
     async def send(self, text: str) -> str:
-        """Post a message and return its ID."""
+        """Post a message and return its ID. Repeated after a failure, it must not post twice."""
 
     async def edit(self, message_id: str, text: str) -> None: ...
 
@@ -141,8 +144,8 @@ class StreamedReply:
             for budget in self._budgets:
                 budget.spend()
             if posted:
-                await self._outlet.edit(self._ids[index], part)
+                await retried(partial(self._outlet.edit, self._ids[index], part))
             else:
-                self._ids.append(await self._outlet.send(part))
+                self._ids.append(await retried(partial(self._outlet.send, part)))
             self._showing[self._ids[index]] = part
         return len(parts)

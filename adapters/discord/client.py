@@ -166,12 +166,10 @@ class Client(discord.AutoShardedClient):
             await self._listener.on_delete(place.conversation, [str(message.id)])
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        place = await self.places.locate(event.guild_id, event.channel_id)
-        await self._listener.on_delete(place.conversation, [str(event.message_id)])
+        await self._deleted(event.guild_id, event.channel_id, [event.message_id])
 
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
-        place = await self.places.locate(event.guild_id, event.channel_id)
-        await self._listener.on_delete(place.conversation, [*map(str, sorted(event.message_ids))])
+        await self._deleted(event.guild_id, event.channel_id, sorted(event.message_ids))
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         if event.thread_type is discord.ChannelType.private_thread:
@@ -209,6 +207,11 @@ class Client(discord.AutoShardedClient):
             interaction=interaction,
         )
         await self._listener.on_command(self._platform, invocation)
+
+    async def _deleted(self, guild_id: int | None, channel_id: int, ids: Sequence[int]) -> None:
+        """Discord says this only once. Its IDs are unique, so a wrong guess erases nothing."""
+        for conversation in await self.places.possible_conversations(guild_id, channel_id):
+            await self._listener.on_delete(conversation, [*map(str, ids)])
 
     async def _place(self, channel: discord.abc.Snowflake) -> Place:
         if isinstance(channel, discord.abc.GuildChannel | discord.Thread):

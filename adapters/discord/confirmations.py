@@ -1,9 +1,9 @@
 """Confirm buttons: each works once, for the person who asked."""
 
 import secrets
-from collections import OrderedDict
 
 import discord
+from cachetools import FIFOCache
 
 from adapters.platform import PlatformError
 
@@ -14,13 +14,11 @@ class Confirmations:
     """The command lines stay here, since a button itself holds only 100 characters."""
 
     def __init__(self) -> None:
-        self._offers: OrderedDict[str, tuple[str, str]] = OrderedDict()
+        self._offers: FIFOCache[str, tuple[str, str]] = FIFOCache(_BUTTONS_KEPT)
 
     def offer(self, asker: str, line: str) -> discord.ui.View:
         key = secrets.token_hex(16)
         self._offers[key] = asker, line
-        if len(self._offers) > _BUTTONS_KEPT:
-            self._offers.popitem(last=False)
         view = discord.ui.View()
         view.add_item(
             discord.ui.Button(label="Confirm", style=discord.ButtonStyle.danger, custom_id=key)

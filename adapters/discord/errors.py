@@ -47,7 +47,13 @@ def explained(action: str) -> Iterator[None]:
         closed = f"Discord closed the connection with code {error.code}. Restart the bot."
         raise PlatformError(_CLOSE_CODES.get(error.code, closed)) from error
     except (discord.DiscordException, aiohttp.ClientError, OSError) as error:
-        raise PlatformError(f"Could not {action}: {_cause(error)}.") from error
+        line = f"Could not {action}: {_cause(error)}."
+        raise PlatformError(line, may_pass=_is_outage(error)) from error
+
+
+def _is_outage(error: Exception) -> bool:
+    outages = discord.DiscordServerError, discord.GatewayNotFound, aiohttp.ClientError, OSError
+    return isinstance(error, outages)
 
 
 def _cause(error: Exception) -> str:

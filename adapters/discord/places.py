@@ -1,10 +1,11 @@
 """Which conversation a Discord channel or thread belongs to, and the way back."""
 
-from collections import OrderedDict
-
 import discord
+from cachetools import LRUCache
 
 from adapters.discord.errors import explained
+from adapters.outages import retried
+from adapters.platform import PlatformError
 from adapters.posts import Place
 
 _FETCHED_PLACES_KEPT = 10_000
@@ -33,7 +34,7 @@ def place_of(channel: discord.abc.GuildChannel | discord.Thread) -> Place:
 class Places:
     def __init__(self, client: discord.Client) -> None:
         self._client = client
-        self._fetched: OrderedDict[int, Place] = OrderedDict()
+        self._fetched: LRUCache[int, Place] = LRUCache(_FETCHED_PLACES_KEPT)
 
     async def locate(self, guild_id: int | None, channel_id: int) -> Place:
         """Asks Discord about what it has not told the bot of, such as an archived thread."""
@@ -42,15 +43,20 @@ class Places:
         guild = self._client.get_guild(guild_id)
         if channel := guild and guild.get_channel_or_thread(channel_id):
             return place_of(channel)
-        if place := self._fetched.get(channel_id):
-            return place
-        with explained("look up a thread"):
-            fetched = await self._client.fetch_channel(channel_id)
-        assert not isinstance(fetched, discord.abc.PrivateChannel)
-        place = self._fetched[channel_id] = place_of(fetched)
-        if len(self._fetched) > _FETCHED_PLACES_KEPT:
-            self._fetched.popitem(last=False)
-        return place
+        if channel_id not in self._fetched:
+            self._fetched[channel_id] = await retried(lambda: self._fetch(channel_id))
+        return self._fetched[channel_id]
+
+    async def possible_conversations(self, guild_id: int | None, channel_id: int) -> list[str]:
+        """The channel's conversation or, if Discord will not say, all that it could belong to."""
+        try:
+            return [(await self.locate(guild_id, channel_id)).conversation]
+        except PlatformError:
+            guild = self._client.get_guild(guild_id or 0)
+            parents = (
+                [parent.id for parent in (*guild.text_channels, *guild.forums)] if guild else []
+            )
+            return [conversation_id(guild_id, each) for each in (channel_id, *parents)]
 
     async def whole_conversation(self, conversation: str) -> Place:
         return await self.locate(*parse_conversation(conversation))
@@ -65,3 +71,9 @@ class Places:
         guild_id, channel_id = parse_conversation(place.parent or place.conversation)
         guild = self._client.get_guild(guild_id) if guild_id else None
         return guild.get_channel(channel_id) if guild else None
+
+    async def _fetch(self, channel_id: int) -> Place:
+        with explained("look up a thread"):
+            channel = await self._client.fetch_channel(channel_id)
+        assert not isinstance(channel, discord.abc.PrivateChannel)
+        return place_of(channel)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
@@ -15,6 +16,7 @@ from adapters.discord.client import Client
 from adapters.discord.downloads import download
 from adapters.discord.errors import explained
 from adapters.discord.sending import ChannelOutlet, split
+from adapters.outages import retried
 from adapters.platform import Finding, HistoryPage, Listener, PlatformError, Reply
 from adapters.posts import Attachment, Author, Place, Post
 
@@ -53,6 +55,10 @@ class DiscordPlatform:
         return self._running is not None and self._running.connected
 
     async def run(self, listener: Listener) -> None:
+        # discord.py reconnects by itself, but only once it has logged in.
+        await retried(lambda: self._connect(listener), attempts=math.inf)
+
+    async def _connect(self, listener: Listener) -> None:
         client = Client(self, listener, self._commands, self._shard_ids, self._shard_count)
         with explained("connect to Discord"):
             async with client:

@@ -1,6 +1,7 @@
 """Messages out: cut to Discord's size, paced to its rates, with no link previews."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -35,22 +36,26 @@ class ChannelOutlet:
         self._client = client
         self._channel = channel
         self._question = int(question) if question else None
+        self._nonce = secrets.token_hex(12)
         self.used = asyncio.Event()
 
     async def send(self, text: str, **extras: Any) -> str:
         self.used.set()
+        # Discord posts a nonce once, so a send that failed can be repeated.
+        extras |= {"nonce": self._nonce, "suppress_embeds": True}
         if self._question:
             extras["reference"] = discord.MessageReference(
                 message_id=self._question, channel_id=self._channel.id, fail_if_not_exists=False
             )
         with explained("send a message"):
             try:
-                message = await self._channel.send(text, suppress_embeds=True, **extras)
+                message = await self._channel.send(text, **extras)
             except discord.HTTPException as error:
                 if error.code != REPLY_NEEDS_HISTORY:
                     raise
                 self._question = extras["reference"] = None
-                message = await self._channel.send(text, suppress_embeds=True, **extras)
+                message = await self._channel.send(text, **extras)
+        self._nonce = secrets.token_hex(12)
         return str(message.id)
 
     async def edit(self, message_id: str, text: str) -> None:

@@ -27,7 +27,6 @@ _JSON_FAMILIES = ("chat.", "assistant.")
 _UNREPEATABLE = frozenset(
     {
         "chat.appendStream",
-        "chat.postEphemeral",
         "chat.postMessage",
         "chat.startStream",
         "chat.stopStream",
@@ -42,7 +41,10 @@ class SlackApi:
         self.session = session
         self.token = token
         self.url = URL(url or AsyncWebClient.BASE_URL)
-        self._client = AsyncWebClient(token, str(self.url), session=session, logger=LIBRARY_LOG)
+        # By default the SDK repeats any request whose connection broke, even an unrepeatable one.
+        self._client = AsyncWebClient(
+            token, str(self.url), session=session, logger=LIBRARY_LOG, retry_handlers=[]
+        )
         # The SDK reads HTTPS_PROXY but not NO_PROXY.
         if proxy_bypass(self.url.host or ""):
             self._client.proxy = None

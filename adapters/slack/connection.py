@@ -2,21 +2,20 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+import math
+from collections.abc import Callable
+from functools import partial
 from time import monotonic
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
+from adapters.outages import LONGEST_PAUSE, longer, retried
 from adapters.slack.api import LIBRARY_LOG, SlackApi
-from adapters.slack.errors import SlackError
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
-
-_LONGEST_PAUSE = 30.0
 
 
 class _Socket(SocketModeClient):
@@ -54,9 +53,10 @@ async def stay_connected(
     api: SlackApi, app_token: str, app: AsyncApp, on_hello: Callable[[], None], up: asyncio.Event
 ) -> NoReturn:
     """`up` is set while there is a connection."""
+    ask_for_url = partial(api.call, "apps.connections.open", token=app_token)
     pause = 0.0
     while True:
-        opened = await once_reachable(lambda: api.call("apps.connections.open", token=app_token))
+        opened = await retried(ask_for_url, attempts=math.inf)
         socket = _Socket(opened["url"], api.proxy, app, on_hello)
         started = monotonic()
         try:
@@ -69,25 +69,7 @@ async def stay_connected(
         finally:
             up.clear()
             await socket.close()  # type: ignore[no-untyped-call]
-        if monotonic() - started > _LONGEST_PAUSE:
+        if monotonic() - started > LONGEST_PAUSE:
             pause = 0.0
         await asyncio.sleep(pause)
-        pause = _longer(pause)
-
-
-async def once_reachable(request: Callable[[], Awaitable[T]]) -> T:
-    """Outlast an outage, but not a refusal."""
-    pause = 0.0
-    while True:
-        try:
-            return await request()
-        except SlackError as error:
-            if not error.may_pass:
-                raise
-            log.warning("%s Retrying.", error)
-        pause = _longer(pause)
-        await asyncio.sleep(pause)
-
-
-def _longer(pause: float) -> float:
-    return min(2 * pause + 0.25, _LONGEST_PAUSE)
+        pause = longer(pause)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
 from adapters.slack.api import SlackApi
 from adapters.slack.errors import SlackError
@@ -47,6 +47,8 @@ class Directory:
         self._api = api
         self._users = _NameCache(self._fetch_user)
         self._channels = _NameCache(self._fetch_channel)
+        self.teams: LRUCache[str, str] = LRUCache(20_000)
+        """The workspace of each person who has been looked up."""
         self.names = Names(self._users.known, self._channels.known)
 
     async def learn_names(self, channel: str, message: Payload, timeout: float | None) -> None:
@@ -67,7 +69,7 @@ class Directory:
         return self._users.known.get(user_id, user_id)
 
     def rename_user(self, user: Payload) -> None:
-        self._users.known[user["id"]] = name_of(user)
+        self._users.known[user["id"]] = self._note(user)
 
     def rename_channel(self, channel: Payload) -> None:
         self._channels.known[channel["id"]] = channel["name"]
@@ -77,7 +79,13 @@ class Directory:
         self._channels.cancel()
 
     async def _fetch_user(self, user_id: str) -> str:
-        return name_of((await self._api.call("users.info", user=user_id))["user"])
+        return self._note((await self._api.call("users.info", user=user_id))["user"])
+
+    def _note(self, user: Payload) -> str:
+        """Keep the person's workspace, and return their name."""
+        if team := user.get("team_id"):
+            self.teams[user["id"]] = team
+        return name_of(user)
 
     async def _fetch_channel(self, channel: str) -> str:
         response = await self._api.call("conversations.info", channel=channel)

@@ -14,20 +14,26 @@ _BAD_TOKEN = frozenset(
         "token_revoked",
     }
 )
-_PASSING = frozenset(
-    {"fatal_error", "internal_error", "request_timeout", "service_unavailable", "unreachable"}
+_OUTAGE = frozenset(
+    {
+        "fatal_error",
+        "internal_error",
+        "org_login_required",
+        "request_timeout",
+        "service_unavailable",
+        "team_added_to_org",
+        "unreachable",
+    }
 )
 
 
 class SlackError(PlatformError):
     def __init__(self, method: str, code: str, needed_scope: str | None = None) -> None:
-        super().__init__(_explain(method, code, needed_scope))
+        self.in_doubt = code in _OUTAGE
+        """Whether Slack may have acted all the same."""
+        may_pass = self.in_doubt or code == "ratelimited"
+        super().__init__(_explain(method, code, needed_scope), may_pass=may_pass)
         self.code = code
-
-    @property
-    def may_pass(self) -> bool:
-        """Whether the same request could succeed later."""
-        return self.code in _PASSING or self.code == "ratelimited"
 
 
 def missing_scopes(scopes: Iterable[str]) -> str:
@@ -54,6 +60,6 @@ def _explain(method: str, code: str, needed_scope: str | None) -> str:
         return f"The bot is not in this channel ({code}): add it with /invite, then try again."
     if code == "ratelimited":
         return f"Slack is rate-limiting {method}: try again in a minute."
-    if code in _PASSING:
+    if code in _OUTAGE:
         return f"Slack did not answer {method} ({code}): check the network, or try again later."
     return f"Slack refused {method}: {code}."

@@ -4,6 +4,7 @@ import aiohttp
 from yarl import URL
 
 from adapters.commands import File
+from adapters.downloads import read_within, require_within
 from adapters.platform import PlatformError
 from adapters.posts import Attachment
 from adapters.slack.api import SlackApi
@@ -14,8 +15,7 @@ _MAX_REDIRECTS = 3
 
 
 async def download(api: SlackApi, attachment: Attachment, max_bytes: int) -> bytes:
-    if attachment.size > max_bytes:
-        raise _too_large(max_bytes)
+    require_within(attachment.size, max_bytes)
     # A file linked from another service has that service's URL, which must never see the token.
     if not _is_slacks(attachment.url, api):
         raise PlatformError("The file is not stored on Slack: upload the file itself.")
@@ -73,16 +73,7 @@ async def _content(
     is_html_file = attachment.media_type == "text/html" and response.content_disposition
     if response.content_type == "text/html" and not is_html_file:
         raise _asked_to_sign_in()
-    content = bytearray()
-    async for chunk in response.content.iter_any():
-        content += chunk
-        if len(content) > max_bytes:
-            raise _too_large(max_bytes)
-    return bytes(content)
-
-
-def _too_large(max_bytes: int) -> PlatformError:
-    return PlatformError(f"The file is over the limit of {max_bytes:,} bytes: send a smaller one.")
+    return await read_within(response, max_bytes)
 
 
 def _asked_to_sign_in() -> PlatformError:

@@ -10,6 +10,7 @@ from adapters.posts import Post
 from adapters.slack.api import SlackApi
 from adapters.slack.errors import SlackError
 from adapters.slack.markup import Payload
+from adapters.slack.outgoing import label
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
 
 _PAGE_SIZE = 500
@@ -46,6 +47,29 @@ async def thread_before(workspace: Workspace, question: Post) -> list[Post]:
             elif float(message["ts"]) < float(question.id):
                 replies.append(message)
     return await _read_all(workspace, channel, [*root, *replies], NAME_TIMEOUT)
+
+
+async def answer_so_far(workspace: Workspace, question: Post, after: str) -> list[str]:
+    """The messages that Slack holds in answer to a question, from a time on, oldest first."""
+    thread = question.answer_thread
+    listing = pages(
+        workspace.api,
+        "conversations.replies" if thread else "conversations.history",
+        channel=channel_of(question.place),
+        ts=thread,
+        oldest=after,
+        include_all_metadata=True,
+    )
+    metadata = {
+        message["ts"]: message.get("metadata")
+        async for page in listing
+        for message in page
+        if workspace.me.wrote(message) and float(message["ts"]) > float(after)
+    }
+    ids = sorted(metadata, key=float)
+    # A stream is labelled only as it ends, and a thread's replies are written one at a time.
+    cut_stream = ids[-1:] if thread and ids and not metadata[ids[-1]] else []
+    return [ts for ts in ids if metadata[ts] == label(question.id)] + cut_stream
 
 
 async def channel_history(

@@ -4,19 +4,17 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import monotonic
-from typing import Any
 
 from adapters.commands import Answer, File
 from adapters.posts import Author, Place
 from adapters.slack.errors import SlackError
 from adapters.slack.files import send_file
 from adapters.slack.markup import Payload, readable
-from adapters.slack.outgoing import NO_PREVIEWS, PART_LENGTH, disarm, notification
+from adapters.slack.outgoing import NO_PREVIEWS, plain, split
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
-from adapters.splitting import split_markdown
 
 CONFIRM_ACTION = "confirm"
-_RESPONSE_URL_USES = 5
+_NOTIFICATION_LENGTH = 500
 _LONGEST_BUTTON_VALUE = 2000
 # An ephemeral message cannot be edited, so each report of progress is one more message.
 _FIRST_PROGRESS_PAUSE = 10.0
@@ -31,8 +29,6 @@ class SlackInvocation:
     line: str
     message_id: str | None = None
     response_url: str | None = field(default=None, repr=False)
-    replaces_prompt: bool = False
-    _responses: int = 0
     _next_progress: float = 0.0
     _progress_pause: float = _FIRST_PROGRESS_PAUSE
 
@@ -44,19 +40,19 @@ class SlackInvocation:
             return
         self._next_progress = monotonic() + self._progress_pause
         self._progress_pause = min(2 * self._progress_pause, _LONGEST_PROGRESS_PAUSE)
-        # Not through the response URL, whose few uses are kept for the answer.
+        # Not through the response URL, whose five uses are kept for the answer.
         with suppress(SlackError):
-            await self._post_ephemeral(_message(text[:PART_LENGTH]), patience=0)
+            for part in split(text)[:1]:
+                await self._post_ephemeral(part, [], patience=0)
 
     async def answer(self, answer: Answer) -> None:
         text = answer.text
         if answer.file:
             text += "\n\n" + await self._deliver(answer.file)
-        messages = [_message(part) for part in split_markdown(text, PART_LENGTH)]
-        if messages and answer.confirm:
-            messages[-1]["blocks"] += self._button(answer.confirm)
-        for message in messages:
-            await self._send(message)
+        parts = split(text)
+        for number, part in enumerate(parts, 1):
+            confirm = answer.confirm if number == len(parts) else None
+            await self._send(part, self._button(confirm) if confirm else [])
 
     async def _deliver(self, file: File) -> str:
         try:
@@ -79,27 +75,25 @@ class SlackInvocation:
         }
         return [{"type": "actions", "elements": [button]}]
 
-    async def _send(self, message: Payload) -> None:
-        # The response URL comes first, as it works in channels that the bot is not in.
-        if self.response_url and self._responses < _RESPONSE_URL_USES:
-            replace_original = self.replaces_prompt and not self._responses
-            self._responses += 1
-            body = {"response_type": "ephemeral", "replace_original": replace_original}
-            with suppress(SlackError):  # It expires after half an hour.
-                await self.workspace.api.post_to(
-                    self.response_url, "the answer", json={**message, **body, **NO_PREVIEWS}
-                )
-                return
-        await self._post_ephemeral(message, patience=60)
+    async def _send(self, part: str, buttons: list[Payload]) -> None:
+        try:
+            await self._post_ephemeral(part, buttons, patience=60)
+        except SlackError:
+            if not self.response_url:
+                raise
+            # A response URL renders no Markdown, but it works where the bot is not a member.
+            message = {"response_type": "ephemeral", "text": plain(part), **NO_PREVIEWS}
+            await self.workspace.api.post_to(self.response_url, "the answer", json=message)
 
-    async def _post_ephemeral(self, message: Payload, patience: float) -> None:
+    async def _post_ephemeral(self, part: str, buttons: list[Payload], patience: float) -> None:
         await self.workspace.api.call(
             "chat.postEphemeral",
             patience=patience,
             channel=channel_of(self.place),
             user=self.author.id,
             thread_ts=self.place.thread,
-            **message,
+            text=plain(part[:_NOTIFICATION_LENGTH]),
+            blocks=[{"type": "markdown", "text": part}, *buttons],
         )
 
 
@@ -115,15 +109,12 @@ async def from_button(workspace: Workspace, body: Payload) -> SlackInvocation | 
     request = json.loads(body["actions"][0]["value"])
     if body["user"]["id"] != request["user"]:
         return None
+    url = body["response_url"]
+    with suppress(SlackError):  # So that the button cannot be pressed again by mistake.
+        await workspace.api.post_to(url, "the button", json={"delete_original": True})
     place, author = await _asker(workspace, body["channel"]["id"], request["user"], "")
-    return SlackInvocation(
-        workspace,
-        replace(place, thread=request["thread"]),
-        author,
-        request["line"],
-        response_url=body.get("response_url"),
-        replaces_prompt=True,
-    )
+    place = replace(place, thread=request["thread"])
+    return SlackInvocation(workspace, place, author, request["line"], response_url=url)
 
 
 async def _asker(
@@ -138,10 +129,3 @@ async def _asker(
         except SlackError as error:
             place = replace(place, direct=error.code != "channel_not_found")
     return place, Author(user_id, await workspace.directory.user_name(user_id, NAME_TIMEOUT))
-
-
-def _message(markdown: str) -> dict[str, Any]:
-    return {
-        "text": notification(markdown),
-        "blocks": [{"type": "markdown", "text": disarm(markdown)}],
-    }

@@ -1,41 +1,53 @@
-"""Markdown on its way to Slack, where nothing like `allowed_mentions` exists."""
+"""Markdown on its way to Slack: cut to its limits, and unable to ping."""
 
 import re
+from html import escape
 from typing import Any
 
-PART_LENGTH = 6000
-"""Half of Slack's 12,000, which leaves room for disarming, and for emoji that count twice."""
+from adapters.splitting import split_markdown
 
 NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
 
-# Escaping every `<` would show as `&lt;` in code, so only what could ping is broken up.
-_PING = re.compile(
-    r"<(?:@|!(?:channel|everyone|group|here|subteam))|(?<!\w)@(?:channel|everyone|here)",
-    re.IGNORECASE,
+# Half of Slack's 12,000, since it counts the blocks that it makes of the text, not the text.
+_PART_LENGTH = 6000
+# Slack refuses a message of over 50 blocks. Each heading, rule and table becomes one, and so does
+# the text after it. That leaves one for the opening text, and one for a button.
+_DIVISIONS_A_PART = 24
+_DIVISION_OR_CODE = re.compile(
+    r"^ {0,3}(?:(`{3,}|~{3,})(?s:.*?)(?:^ {0,3}\1|\Z)"
+    r"|(?P<division>#{1,6}\s|(?:[-*_=] *){3}|[|:][|: ]*-|-+:? *\|))",
+    re.MULTILINE,
 )
-_PING_START = re.compile(rf"(?={_PING.pattern})[<@]", re.IGNORECASE)
-_LONGEST_PING = len("<!everyone")
-_INVISIBLE = "\u200b"
+
+# Nothing like `allowed_mentions` exists. Code might show `&lt;` as it stands, so only what could
+# ping is escaped.
+_MENTION_OPENING = re.compile(r"<(?=@\w|!(?:channel|everyone|group|here|subteam))", re.IGNORECASE)
+_BARE_MENTION_OPENING = re.compile(r"(?<!\w)@(?=channel|everyone|here)", re.IGNORECASE)
+# What may yet become a mention, then a fence that may be closing an unfinished block.
+_UNSETTLED_END = re.compile(r"(?:(?:<[!@]?|@)\w{0,7})?(?:\n(?:`{3,}|~{3,}))?\Z")
 
 
-def disarm(text: str) -> str:
-    return _PING_START.sub(rf"\g<0>{_INVISIBLE}", text)
+def split(text: str) -> list[str]:
+    """All Markdown goes out through here."""
+    escaped = _MENTION_OPENING.sub("&lt;", text)
+    return split_markdown(_BARE_MENTION_OPENING.sub("@\u200b", escaped), _PART_LENGTH, _size)
 
 
-def disarm_addition(shown: str, addition: str) -> str:
-    """Disarm text that a stream appends, also where a ping would form across the join."""
-    tail = shown[-_LONGEST_PING:]
-    joined = tail + addition[:_LONGEST_PING]
-    pings = (_PING.match(joined, start) for start in range(len(tail)))
-    straddles = any(ping and ping.end() > len(tail) for ping in pings)
-    return _INVISIBLE * straddles + disarm(addition)
+def settled(part: str) -> str:
+    """The start of a growing part that more text will not change. A stream can only grow."""
+    return _UNSETTLED_END.sub("", part)
+
+
+def plain(part: str) -> str:
+    """A part for the `text` field, which is mrkdwn."""
+    return escape(part.replace("&lt;", "<"), quote=False)
 
 
 def label(question_id: str) -> dict[str, Any]:
-    """Metadata by which a restarted process finds what was posted in answer to a question."""
+    """Metadata by which to find what was posted in answer to a question."""
     return {"event_type": "backscroll_reply", "event_payload": {"question": question_id}}
 
 
-def notification(text: str) -> str:
-    """The mrkdwn `text` that must accompany blocks."""
-    return disarm(text[:500].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
+def _size(text: str) -> int:
+    divisions = sum(bool(match["division"]) for match in _DIVISION_OR_CODE.finditer(text))
+    return max(len(text), divisions * _PART_LENGTH // _DIVISIONS_A_PART)

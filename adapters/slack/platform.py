@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import datetime
@@ -9,19 +10,19 @@ from datetime import datetime
 import aiohttp
 
 from adapters.commands import CommandSpec
+from adapters.outages import retried
 from adapters.platform import Finding, HistoryPage, Listener, PlatformError, Reply
 from adapters.posts import Attachment, Author, Place, Post
 from adapters.slack import files
 from adapters.slack.api import SlackApi
-from adapters.slack.connection import once_reachable, stay_connected
+from adapters.slack.connection import stay_connected
 from adapters.slack.errors import missing_scopes
 from adapters.slack.events import EventRouter
 from adapters.slack.history import channel_history, thread_before
 from adapters.slack.manifest import ESSENTIAL_SCOPES
-from adapters.slack.outgoing import NO_PREVIEWS, PART_LENGTH, disarm
+from adapters.slack.outgoing import NO_PREVIEWS, split
 from adapters.slack.replies import reply_to
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
-from adapters.splitting import split_markdown
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class SlackPlatform:
 
     async def run(self, listener: Listener) -> None:
         async with self._open_api() as api:
-            workspace = await once_reachable(lambda: self._sign_in(api))
+            workspace = await retried(lambda: self._sign_in(api), attempts=math.inf)
             if _lacks_essentials(workspace):
                 raise PlatformError(missing_scopes(workspace.missing_scopes))
             if workspace.missing_scopes:
@@ -95,12 +96,9 @@ class SlackPlatform:
         return reply_to(self._workspace, question, resume=resume)
 
     async def announce(self, place: Place, text: str) -> None:
-        for part in split_markdown(text, PART_LENGTH):
+        for part in split(text):
             await self._workspace.api.call(
-                "chat.postMessage",
-                channel=channel_of(place),
-                markdown_text=disarm(part),
-                **NO_PREVIEWS,
+                "chat.postMessage", channel=channel_of(place), markdown_text=part, **NO_PREVIEWS
             )
 
     async def surroundings(self, question: Post) -> Sequence[Post]:

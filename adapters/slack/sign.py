@@ -12,8 +12,8 @@ from adapters.slack.outlet import SlackOutlet
 from adapters.slack.workspace import channel_of
 
 _SET_STATUS = "assistant.threads.setStatus"
-# Its successor does not clear itself, so a crash would leave it showing. Once Slack retires
-# this method, the reaction takes over.
+# Its successor is only for apps declared as agents, and does not clear itself after a crash.
+# Once Slack retires this method, the reaction takes over.
 warnings.filterwarnings("ignore", message=f"{_SET_STATUS} is deprecated")
 
 

@@ -36,6 +36,13 @@ async def test_a_fatal_close_ends_the_run_without_reconnecting(fake, code, fix):
     assert fake.gateway.identifies == 1
 
 
+@pytest.mark.parametrize("route", ["/users/@me", "/gateway/bot"])
+async def test_an_outage_at_start_is_outlasted(fake, route):
+    fake.fail("GET", route, 503)
+    async with running(platform := platform_for(fake)):
+        assert platform.connected
+
+
 async def test_a_dropped_connection_resumes_with_what_it_missed():
     async with discord_scene() as scene:
         await scene.fake.disconnect()

@@ -76,6 +76,26 @@ async def test_a_thread_the_bot_was_never_told_of_still_belongs_to_its_channel(s
     assert [request.route for request in scene.fake.requests].count("/channels/{channel_id}") == 1
 
 
+@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize(("status", "times"), [(503, 1), (403, 9)])
+async def test_a_deletion_in_an_archived_thread_outlasts_a_failed_look_up(
+    scene, private, status, times
+):
+    fake = scene.fake
+    if private:
+        old = fake.seed(fake.private_thread(scene.general, "secret"), scene.ada, "old")
+    else:
+        old = fake.seed(
+            scene.general, scene.ada, "old", thread=fake.seed(scene.general, scene.ada, "root")
+        )
+    fake.archive(old.room)
+    fake.fail("GET", "/channels/{channel_id}", status, times=times)
+    await fake.delete(old)
+    while (heard := await scene.listener.next("delete"))[0] != old.channel.conversation:
+        pass
+    assert heard[1] == [old.id]
+
+
 async def test_a_forum_post_is_a_thread_of_its_forum(scene):
     forum = scene.fake.channel("help", forum=True)
     root = scene.fake.forum_post(forum, scene.ada, "It crashes")

@@ -9,7 +9,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from adapters.commands import Answer, File
+from adapters.discord.command_tree import command_tree
 from adapters.platform import PlatformError
+from bot.commands import SPECS
 from tests.adapters.discord_scene import MESSAGES, discord_scene
 
 
@@ -41,6 +43,30 @@ async def test_replies_in_one_channel_keep_to_its_rate_limit_and_ride_out_a_429(
         await asyncio.gather(*(scene.answer(post, "re: ", post.text) for _, post in asked))
         answers = [await scene.fake.answer_to(said) for said, _ in asked]
         assert answers == [f"re: question {n}" for n in range(5)]
+
+
+@pytest.mark.parametrize("fault", ["send", "edit", "hang-up"])
+async def test_an_answer_arrives_whole_and_once_despite_a_failed(scene, fault):
+    if fault == "hang-up":
+        scene.fake.http.hang_ups["POST", MESSAGES] = 1
+    else:
+        route = ("POST", MESSAGES) if fault == "send" else ("PATCH", MESSAGES + "/{message_id}")
+        scene.fake.fail(*route, 503)
+    said, question = await scene.hear("hi")
+    async with scene.platform.reply(question) as reply:
+        reply.write("One")
+        await scene.fake.answer_to(said)
+        reply.write(" two")
+        await reply.finish()
+    assert [said.text for said in scene.fake.bot_messages(scene.general)] == ["One two"]
+
+
+async def test_typing_shows_before_any_text(scene):
+    _, question = await scene.hear("hi")
+    async with scene.platform.reply(question), asyncio.timeout(10):
+        while not scene.fake.requests[-1].route.endswith("/typing"):  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+    assert scene.fake.requests[-1].ids == {"channel_id": scene.general.id}
 
 
 async def test_lost_permissions(scene):
@@ -198,6 +224,8 @@ async def test_requests_match_discords_openapi_spec(scene):
     await scene.fake.press(await seen, scene.fake.user("Bo"))
 
     spec = load_spec()
+    (sync,) = [request for request in scene.fake.requests if request.method == "PUT"]
+    sync.body = command_tree(SPECS)  # The bot's own commands, in place of this scene's.
     for request in scene.fake.requests:
         operation = spec["paths"][request.route][request.method.lower()]
         assert set(request.query) <= {each["name"] for each in operation.get("parameters", [])}

@@ -157,7 +157,7 @@ async def test_downloads_stay_on_slacks_hosts_and_under_the_limit(scene):
                 await scene.platform.download(Attachment("a", "text/plain", 1, url), 1000)
         assert elsewhere.requests == []
     [file] = (await scene.ask(files={"a.txt": b"a" * 2000})).attachments
-    with pytest.raises(PlatformError, match="limit"):
+    with pytest.raises(PlatformError, match="over 1,000 bytes"):
         await scene.platform.download(replace(file, size=1), 1000)
 
 

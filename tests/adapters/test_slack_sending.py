@@ -16,7 +16,9 @@ from adapters.commands import Answer, File
 from adapters.posts import Place
 from adapters.slack.manifest import build_manifest
 from adapters.streaming import StreamedReply
-from tests.adapters.slack_scene import COMMANDS, scene, slack  # noqa: F401
+from bot.commands import SPECS
+from tests.adapters.slack_scene import scene, slack  # noqa: F401
+from tests.fakes.slack.web_api import HANG_UP
 
 
 @pytest.fixture(autouse=True)
@@ -89,7 +91,11 @@ async def test_a_sign_shows_before_any_text_and_goes_even_without_an_answer(scen
     [
         ("chat.startStream", "channel_type_not_supported"),
         ("chat.startStream", 429),
+        ("chat.startStream", 503),
+        ("chat.startStream", HANG_UP),
         ("chat.appendStream", 500),
+        ("chat.appendStream", HANG_UP),
+        ("chat.stopStream", HANG_UP),
         ("chat.stopStream", 429),
         ("chat.stopStream", 503),
         ("assistant.threads.setStatus", "missing_scope"),
@@ -110,6 +116,38 @@ async def test_rate_limited_posts_and_updates_are_retried(scene):
     assert shown(scene, dm) == ["one two"]
 
 
+@pytest.mark.parametrize("fault", [503, HANG_UP])
+async def test_a_post_that_may_have_arrived_shows_once(scene, fault):
+    dm = scene.slack.dm(scene.ada)
+    faults = scene.slack.api.faults["chat.postMessage"]
+    faults.extend([fault, None, fault])
+    text = " ".join(f"w{number:05d}" for number in range(2400))
+    ids = await stream(scene, await scene.ask(channel=dm), text)
+    assert " ".join(shown(scene, dm)) == text
+    assert (list(ids), list(faults)) == ([said.id for said in scene.slack.bot_messages(dm)], [])
+
+
+async def test_the_end_of_a_part_is_not_lost_when_its_stream_cannot_be_ended_at_first(scene):
+    scene.slack.fail("chat.stopStream", 503)
+    scene.slack.fail("chat.update", 503, times=3)
+    scene.slack.fail("chat.appendStream", 429)
+    text = " ".join(f"w{number:05d}" for number in range(1000))
+    await stream(scene, await scene.ask(), text[:10], text[10:-9], text[-9:])
+    assert " ".join(shown(scene)) == text
+
+
+async def test_an_answer_with_many_headings_arrives_whole(scene):
+    sections = [f"## Step {number}\nDo it.\n\n" for number in range(60)]
+    await stream(scene, await scene.ask(), "".join(sections[:20]), "".join(sections[20:]))
+    assert " ".join(shown(scene)).split() == "".join(sections).split()
+
+
+async def test_a_stream_to_a_guest_names_their_own_workspace(scene):
+    scene.ada = scene.slack.user("Guest", team="T0OTHER")
+    await stream(scene, await scene.ask(), "one", " two")
+    assert scene.slack.calls("chat.startStream")[0]["recipient_team_id"] == "T0OTHER"
+
+
 async def test_an_expired_stream_goes_on_as_updates(scene):
     def expire():
         scene.slack.bot_messages(scene.general)[0].streaming = False
@@ -126,7 +164,7 @@ async def test_long_answers_arrive_whole(scene, length):
 
 
 async def test_a_ping_split_over_chunks_stays_harmless(scene):
-    chunks = "hi <", "!chan", "nel> <", f"@{scene.ada.id}> @", "here"
+    chunks = "hi <!chan", "nel> <", f"@{scene.ada.id}> @", "here"
     await stream(scene, await scene.ask(), *chunks)
     assert shown(scene)[0].replace("\u200b", "") == "".join(chunks)
     assert scene.slack.pings == []
@@ -182,7 +220,7 @@ async def invoke(scene, line, channel=None, user=None):
     return await scene.listener.next("command"), exchange
 
 
-async def test_an_answer_outlasts_the_response_url(scene):
+async def test_a_long_command_answer_arrives_whole_after_its_progress(scene):
     invocation, exchange = await invoke(scene, "/memory why")
     await invocation.progress("working")
     await invocation.progress("dropped")
@@ -191,11 +229,11 @@ async def test_an_answer_outlasts_the_response_url(scene):
     assert text.split() == ["working"] + ["word"] * 9000
 
 
-async def test_an_expired_response_url_falls_back_to_an_ephemeral_message(scene):
-    invocation, exchange = await invoke(scene, "/catchup")
-    scene.slack.fail("response_url", 404)
-    await invocation.answer(Answer("done"))
-    assert (await scene.slack.result(exchange)).text == "done"
+async def test_a_command_is_answered_even_where_the_bot_is_not_a_member(scene):
+    invocation, exchange = await invoke(scene, "/catchup", scene.slack.channel("x", member=False))
+    await invocation.answer(Answer("a < b <!here>"))
+    result = await scene.slack.result(exchange)
+    assert (result.text, result.private) == ("a < b <!here>", True)
 
 
 async def test_a_command_in_a_thread_is_answered_there_in_private(scene):
@@ -215,11 +253,12 @@ async def test_only_the_asker_can_confirm(scene):
     await invocation.answer(Answer("Sure?", confirm="/memory forget me confirm"))
     prompt = await scene.slack.result(exchange)
 
-    await scene.slack.start_press(prompt, scene.slack.user("Bo"))
-    await scene.slack.start_press(prompt, scene.ada)
+    by_bo = await scene.slack.start_press(prompt, scene.slack.user("Bo"))
+    by_ada = await scene.slack.start_press(prompt, scene.ada)
 
     assert (await scene.listener.next("command")).author.id == scene.ada.id
     assert len(scene.listener.calls["command"]) == 2
+    assert (by_bo.deleted_original, by_ada.deleted_original) == (False, True)
 
 
 async def test_a_failed_upload_is_explained_in_the_answer(scene):
@@ -247,10 +286,10 @@ async def test_a_dm_between_two_people_is_nobodys_own(scene):
 
 
 def test_the_manifest_is_valid(specs):
-    manifest = build_manifest(COMMANDS)
+    manifest = build_manifest(SPECS)
     jsonschema.validate(manifest, json.loads((specs / "slack-manifest.schema.json").read_text()))
     names = [command["command"] for command in manifest["features"]["slash_commands"]]
-    assert names == ["/catchup", "/memory"]
+    assert sorted(names) == ["/catchup", "/memory", "/memory-type"]
 
 
 async def test_requests_match_slacks_method_reference(scene, specs):

@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters.posts import Place
-from adapters.slack.outgoing import disarm, disarm_addition
-from adapters.slack.reading import Identity, Names, read_message
-from tests.fakes.slack.rules import PING
+from adapters.slack.markup import Names
+from adapters.slack.outgoing import settled, split
+from adapters.slack.reading import Identity, read_message
+from tests.fakes.slack.rules import PING, blocks_made_of, displayed
 
 NAMES = Names({"U1": "Ada", "U2": "Bo"}, {"C1": "general"})
 
@@ -72,20 +73,31 @@ def test_apps_never_address_the_bot_and_notices_are_not_posts():
 
 
 def test_code_is_left_alone():
-    code = "a < b && List<int> <!DOCTYPE html> <!-- x --> ada@here.example"
-    assert disarm(code) == code
+    code = "a < b && List<int> <!DOCTYPE html> <!-- x --> ada@here.example a <@ b"
+    assert split(code) == [code]
+
+
+@pytest.mark.parametrize("division", ["## Step", "Step\n===", "***", "|a|\n|-|\n|1|", "a|b\n-|-"])
+def test_no_part_makes_more_blocks_than_slack_takes(division):
+    text = f"Text\n\n{division}\n\n" * 60
+    parts = split(text)
+    assert max(map(blocks_made_of, parts)) < 50 < blocks_made_of(text)
+    assert " ".join(parts).split() == text.split()
+
+
+def test_comments_in_code_are_not_headings():
+    code = "```python\n" + "# a comment\n" * 60 + "```"
+    assert split(code) == [code]
 
 
 PIECES = ["<", "!", "@", ">", " ", "U1", "channel", "here", "every", "one", "subteam^S1", "|"]
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.lists(st.sampled_from([*PIECES, "<!here>", "<@U1>"])).map("".join), st.integers(1, 12))
-def test_no_way_of_chunking_lets_a_ping_through(text, size):
-    sent = "".join(
-        disarm_addition(text[:start], text[start : start + size])
-        for start in range(0, len(text), size)
-    )
-    assert not PING.search(sent)
-    assert not PING.search(disarm(text))
-    assert sent.replace("\u200b", "") == text
+@given(st.lists(st.sampled_from([*PIECES, "<!here>", "<@U1>"])).map("".join))
+def test_no_ping_gets_through_and_a_stream_never_has_to_take_text_back(text):
+    whole = "".join(split(f"a {text}"))
+    assert not PING.search(whole)
+    assert displayed(whole).replace("\u200b", "") == f"a {text}"
+    for end in range(len(text)):
+        assert whole.startswith(settled(*split(f"a {text[:end]}")))

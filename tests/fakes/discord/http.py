@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -38,6 +38,7 @@ class Http:
         self.requests = deque(maxlen=10_000)
         self.pings, self.violations = [], []
         self.faults = defaultdict(deque)
+        self.hang_ups = Counter()  # By route: requests that take effect, but get no response.
         self.throttled = 0
         self.message_rate = (5, 5.0) if rate_limits else (1_000_000, 1.0)
         self._global_rate = (50 if rate_limits else 1_000_000, 1.0)
@@ -58,6 +59,9 @@ class Http:
                 status, body = 200, handler(request, *request.ids.values())
             except Refusal as refusal:
                 status, body = refusal.status, refusal.body
+            if self.hang_ups[method, route]:
+                self.hang_ups[method, route] -= 1
+                raw.transport.close()
             if body is None:
                 return web.Response(status=204, headers=headers)
             # discord.py takes nothing but this exact type, with no charset.

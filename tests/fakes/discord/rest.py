@@ -15,6 +15,7 @@ class Rest:
         self._world, self._http, self._gateway, self._signals = world, http, gateway, signals
         self.application = {"bot_public": False}
         self.shards = 1
+        self._by_nonce = {}
 
     def routes(self):
         world, messages = self._world, "/channels/{channel_id}/messages"
@@ -142,7 +143,9 @@ class Rest:
             raise Refusal(403, 50007, "Cannot send messages to this user")
         if room.type == FORUM:
             raise self._http.violation(50008, "A message sent to a forum")
-        message = self._world.add_message(
+        if body.get("enforce_nonce") and (posted := self._by_nonce.get(body["nonce"])):
+            return self._world.message_json(posted)
+        message = self._by_nonce[body.get("nonce")] = self._world.add_message(
             room,
             self._world.bot,
             self._http.inspect_message(body, request.files),

@@ -2,7 +2,7 @@
 
 from tests.fakes.slack import rules
 from tests.fakes.slack.rules import RefusalError
-from tests.fakes.slack.state import BOT, payload
+from tests.fakes.slack.state import BOT, TEAM, payload
 
 
 class Messaging:
@@ -37,19 +37,22 @@ class Messaging:
         for recipient in ("recipient_user_id", "recipient_team_id"):
             if self.room(arguments).kind != "im" and not arguments.get(recipient):
                 raise RefusalError(f"missing_{recipient}", violation=True)
+        team = self.state.teams.get(arguments.get("recipient_user_id"), TEAM)
+        if arguments.get("recipient_team_id", team) != team:
+            self.violations.append("chat.startStream: the recipient is of another team")
         text = rules.shown_text(arguments, may_be_empty=True)
         return await self._post("chat.startStream", arguments, text)
 
     async def chat_appendStream(self, arguments):
         message = self._stream(arguments)
         addition = rules.shown_text(arguments, may_be_empty=True)
-        await self._change("chat.appendStream", message, message.text + addition, arguments)
+        await self._change("chat.appendStream", message, message.sent + addition, arguments)
 
     async def chat_stopStream(self, arguments):
         message = self._stream(arguments)
         addition = rules.shown_text(arguments, may_be_empty=True)
         message.streaming = False
-        await self._change("chat.stopStream", message, message.text + addition, arguments)
+        await self._change("chat.stopStream", message, message.sent + addition, arguments)
 
     async def chat_update(self, arguments):
         message = self._own(arguments)
@@ -82,7 +85,8 @@ class Messaging:
         room, thread = self.room(arguments), arguments.get("thread_ts")
         if thread and thread not in room.messages:
             raise RefusalError("cannot_reply_to_message")
-        message = self.state.add(room, BOT, text, thread)
+        message = self.state.add(room, BOT, rules.displayed(text), thread)
+        message.sent = text
         message.streaming = method == "chat.startStream"
         self.signs.discard((room.id, thread))
         # Slack itself does not know what a message answers. Without a label, the oldest
@@ -100,8 +104,10 @@ class Messaging:
     async def _change(self, method, message, text, arguments):
         if len(text) > 12_000:
             raise RefusalError("msg_too_long", violation=True)
+        if rules.blocks_made_of(text) > 50:
+            raise RefusalError("invalid_blocks", violation=True)
         before = payload(message) if self.echo else None
-        message.text = text
+        message.sent, message.text = text, rules.displayed(text)
         self._record(method, message, arguments)
         if self.echo:
             await self.sockets.changed(message, before)
@@ -113,7 +119,7 @@ class Messaging:
             if message.question not in (None, question):
                 self.state.answers[message.question].pop(message.id, None)
             message.question = question
-        self.note_pings(message.text, arguments)
+        self.note_pings(message.sent, arguments)
         self.state.record_send(method, message)
 
     def _own(self, arguments):

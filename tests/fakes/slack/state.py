@@ -23,6 +23,8 @@ class Message(Said):
     fields: dict = field(default_factory=dict)
     question: str | None = None
     streaming: bool = False
+    sent: str = ""
+    """The bot's text before Slack turns its escapes back into characters."""
 
 
 @dataclass

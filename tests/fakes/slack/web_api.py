@@ -13,6 +13,9 @@ from tests.fakes.slack.messaging import Messaging
 from tests.fakes.slack.rules import RefusalError
 from tests.fakes.slack.state import APP_TOKEN, BOT, BOT_ID, BOT_TOKEN, SITE, TEAM, payload
 
+HANG_UP = "hang up"
+"""A fault: the call takes effect, but its connection breaks before the response."""
+
 
 @dataclass
 class Exchange:
@@ -24,6 +27,7 @@ class Exchange:
     button: dict | None = None
     private: bool = True
     url_uses: int = 0
+    deleted_original: bool = False
 
 
 class WebApi(Messaging):
@@ -49,8 +53,8 @@ class WebApi(Messaging):
         is_json = request.content_type == "application/json"
         arguments = {**request.query, **await (request.json() if is_json else request.post())}
         self.requests.append((method, arguments))
-        if self.faults[method]:
-            fault = self.faults[method].popleft()
+        fault = self.faults[method].popleft() if self.faults[method] else None
+        if fault and fault != HANG_UP:
             if fault == 429:
                 return _rate_limited(0)
             if isinstance(fault, int):
@@ -69,6 +73,8 @@ class WebApi(Messaging):
             if refusal.violation:
                 self.violations.append(f"{method}: {refusal.code}")
             body = {"ok": False, "error": refusal.code, **refusal.details}
+        if fault == HANG_UP:
+            request.transport.close()
         return web.json_response(body, headers={"x-oauth-scopes": ",".join(self.scopes)})
 
     def _authorize(self, request, method, arguments):
@@ -161,7 +167,12 @@ class WebApi(Messaging):
                 raise RefusalError("used_url", violation=True)
             if self.faults["response_url"]:
                 return web.Response(status=self.faults["response_url"].popleft())
-            self._show(exchange, arguments)
+            if any(block["type"] == "markdown" for block in arguments.get("blocks", ())):
+                return web.Response(status=500)  # As Slack's other webhooks do.
+            if arguments.get("delete_original"):
+                exchange.deleted_original = True
+            else:
+                self._show(exchange, arguments)
         except RefusalError as refusal:
             self.violations.append(f"response_url: {refusal.code}")
             return web.Response(status=404, text=refusal.code)
@@ -170,7 +181,7 @@ class WebApi(Messaging):
     def _show(self, exchange, arguments):
         text = rules.shown_text(arguments)
         self.note_pings(text, arguments)
-        exchange.parts.append(text)
+        exchange.parts.append(rules.displayed(text))
         exchange.private &= arguments.get("response_type") != "in_channel"
         exchange.button = next(iter(rules.buttons(arguments)), exchange.button)
         exchange.files |= self.shared_files.pop(self.state.dm(self._user(exchange)).id, {})
