@@ -34,7 +34,7 @@ SCHEMA = (
 
 # Change this with the layout below, the local model or the making of terms: blocks in another
 # encoding are ignored, then replaced.
-ENCODING = "wordllama-l2-supercat-128/1"
+ENCODING = "wordllama-l2-supercat-128/2"
 DIMENSIONS = 128
 PASSAGE = np.dtype(
     [

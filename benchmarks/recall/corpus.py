@@ -6,13 +6,15 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.recall.datasets import Line
+from benchmarks.recall.datasets import Chat, Line
 from memory.recall import Recall
 from storage import appending, clock, conversations
 from storage.appending import Draft
 from storage.connect import open_database
 from storage.conversations import Address, Conversation
 from storage.database import Database
+
+StoredChat = tuple[Conversation, Chat]
 
 
 @asynccontextmanager
@@ -37,3 +39,7 @@ async def store(database: Database, name: str, lines: Iterable[Line]) -> Convers
     while batch := list(islice(drafts, 5000)):
         await database.write(appending.append_history, address, batch)
     return await database.write(conversations.enter, address)
+
+
+async def store_chats(database: Database, chats: Iterable[Chat]) -> list[StoredChat]:
+    return [(await store(database, chat.name, chat.lines), chat) for chat in chats]

@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.recall.corpus import opened, store
-from benchmarks.recall.datasets import Chat, read_chats
+from benchmarks.recall.corpus import StoredChat, opened, store_chats
+from benchmarks.recall.datasets import read_chats
 from benchmarks.recall.scoring import found
 from memory.context import Quote
 from memory.manager import MemoryManager
 from memory.prompt import build_prompt
+from memory.recall import Recall
 from memory.transcript import contained
 from memory.types import auto, buffer, choose, token, vector
 from memory.types.base import Choice
 from storage import clock
-from storage.conversations import Conversation
+from storage.database import Database
 from storage.log import Message
 
 ROOM = 100_000
@@ -29,7 +30,7 @@ CHOICES = [
 
 
 async def measure(
-    memory: MemoryManager, chats: Sequence[tuple[Conversation, Chat]], choice: Choice
+    memory: MemoryManager, chats: Sequence[StoredChat], choice: Choice
 ) -> tuple[float, float]:
     """The mean length of the prompt, and the mean share of the evidence in it."""
     lengths, shares = [], []
@@ -48,25 +49,29 @@ async def measure(
     return fmean(lengths), fmean(shares)
 
 
-async def sweep(folder: Path, choices: Sequence[Choice]) -> dict[str, list[tuple[float, float]]]:
+async def sweep(
+    database: Database, recall: Recall, chats: Sequence[StoredChat], choices: Sequence[Choice]
+) -> dict[str, list[tuple[float, float]]]:
+    """A curve for each memory type, if LoCoMo is among the chats."""
+    memory = MemoryManager(database, recall, auto.TYPE)
+    locomo = [(conversation, chat) for conversation, chat in chats if chat.dataset == "LoCoMo"]
     curves: dict[str, list[tuple[float, float]]] = {}
-    async with opened() as (database, recall):
-        memory = MemoryManager(database, recall, auto.TYPE)
-        locomo = [chat for chat in read_chats(folder) if chat.dataset == "LoCoMo"]
-        chats = [(await store(database, chat.name, chat.lines), chat) for chat in locomo]
-        for choice in choices:
-            length, share = await measure(memory, chats, choice)
-            print(f"{choice}: {100 * share:.1f}% in {length:,.0f} characters", flush=True)
-            curves.setdefault(choice.type.name, []).append((length, share))
+    for choice in choices if locomo else ():
+        length, share = await measure(memory, locomo, choice)
+        print(f"LoCoMo under {choice}: {share:.1%} in {length:,.0f} characters", flush=True)
+        curves.setdefault(choice.type.name, []).append((length, share))
     return curves
+
+
+async def write_curves(data: Path, curves: Path) -> None:
+    async with opened() as (database, recall):
+        chats = await store_chats(database, read_chats(data))
+        points = await sweep(database, recall, chats, CHOICES)
+    await asyncio.to_thread(curves.write_text, json.dumps(points))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--curves", type=Path, help="try every size, and write the curves here")
-    arguments = parser.parse_args()
-    if arguments.curves:
-        arguments.curves.write_text(json.dumps(asyncio.run(sweep(arguments.data, CHOICES))))
-    else:
-        asyncio.run(sweep(arguments.data, [choose(auto.TYPE), choose(vector.TYPE)]))
+    parser.add_argument("--curves", type=Path, required=True, help="the file to write")
+    asyncio.run(write_curves(**vars(parser.parse_args())))

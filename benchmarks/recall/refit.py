@@ -1,4 +1,4 @@
-"""Fits the signals' weights, and scores them on conversations left out of the fit.
+"""Fits the signals' weights.
 
 The loss is a softmax over each question's candidates, which makes scores log odds.
 """
@@ -10,18 +10,17 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.recall.corpus import opened, store
-from benchmarks.recall.datasets import Chat, read_chats
-from benchmarks.recall.scoring import RESULTS, Scores
-from memory.recall import Query, Recall, ranking, signals, weights
+from benchmarks.recall.corpus import StoredChat, opened, store_chats
+from benchmarks.recall.datasets import Chat, Question, read_chats
+from benchmarks.recall.scoring import RESULTS
+from memory.recall import Query, ranking, signals, weights
 from memory.recall.arrays import Floats
 from memory.recall.cache import Cache
+from memory.recall.channel import Channel
 from memory.recall.embedder import local_embedder
-from storage.conversations import Conversation
 from storage.database import Database
 
 RIDGE = 0.5
@@ -34,23 +33,24 @@ class Example(NamedTuple):
     signals: Floats
     """A row for each candidate."""
     evidence: Floats
-    """Each candidate's share of the question's evidence."""
+    """1 for each candidate that is evidence. The passages of a long message share that."""
 
 
-async def examples_of(database: Database, conversation: Conversation, chat: Chat) -> list[Example]:
-    embedder = local_embedder()
+async def examples_of(database: Database, chats: Sequence[StoredChat]) -> list[Example]:
     examples = []
-    async with Cache(database, None).current(conversation, embedder) as channel:
-        for question in chat.questions:
-            candidates = ranking.gather(channel, Query(question.text), embedder, None, RESULTS)
-            assert candidates is not None
-            seqs = channel["seq"][candidates.window[signals.SELF]]
-            hit = np.array([chat.lines[seq - 1].id in question.evidence for seq in seqs])
-            table = np.array([candidates.signals[name] for name in weights.FITTED], float).T
-            # A long message is several candidates, which split its share.
-            shares = hit / np.bincount(seqs)[seqs] / len(question.evidence)
-            examples.append(Example(chat.dataset, question.fold, table, shares))
+    for conversation, chat in chats:
+        async with Cache(database, None).current(conversation, local_embedder()) as channel:
+            examples += [_example(channel, chat, question) for question in chat.questions]
     return examples
+
+
+def _example(channel: Channel, chat: Chat, question: Question) -> Example:
+    candidates = ranking.gather(channel, Query(question.text), local_embedder(), None, RESULTS)
+    assert candidates is not None
+    seqs = channel["seq"][candidates.window[signals.SELF]]
+    hit = np.array([chat.lines[seq - 1].id in question.evidence for seq in seqs])
+    table = np.array([candidates.signals[name] for name in weights.FITTED], float).T
+    return Example(chat.dataset, question.fold, table, hit / np.bincount(seqs)[seqs])
 
 
 def fit(examples: Sequence[Example]) -> dict[str, float]:
@@ -63,7 +63,8 @@ def fit(examples: Sequence[Example]) -> dict[str, float]:
         [it.evidence * (max(sizes.values()) / sizes[it.dataset]) ** 0.5 for it in examples]
     )
     mass = np.add.reduceat(target, starts)
-    fitted = np.zeros(table.shape[1])
+    # The loss is convex, so where it starts changes only how long it takes.
+    fitted = np.array(list(weights.FITTED.values()))
     for _ in range(STEPS):
         odds = np.exp(table @ fitted)
         chance = odds / np.add.reduceat(odds, starts).repeat(counts)
@@ -86,31 +87,12 @@ def rewrite(fitted: dict[str, float]) -> None:
     path.write_text(source)
 
 
-async def score_fold(
-    recall: Recall, conversation: Conversation, chat: Chat, fold: str, scores: Scores
-) -> None:
-    lines = {line.id: line for line in chat.lines}
-    for question in chat.questions:
-        if question.fold == fold:
-            hits = await recall.search(conversation, Query(question.text), RESULTS)
-            scores.add(chat.dataset, question, [lines[hit.message.id] for hit in hits])
-
-
 async def refit(folder: Path, write: bool) -> None:
-    async with opened() as (database, recall):
-        chats = [(await store(database, it.name, it.lines), it) for it in read_chats(folder)]
-        examples = [it for pair in chats for it in await examples_of(database, *pair)]
-        fitted = fit(examples)
-        print(fitted)
-        if write:
-            rewrite(fitted)
-        scores = Scores()
-        for conversation, chat in chats:
-            for fold in sorted({question.fold for question in chat.questions}):
-                others = [example for example in examples if example.fold != fold]
-                with patch.dict(weights.WEIGHTS, fit(others)):
-                    await score_fold(recall, conversation, chat, fold, scores)
-        print("Each conversation left out:", scores)
+    async with opened() as (database, _):
+        fitted = fit(await examples_of(database, await store_chats(database, read_chats(folder))))
+    print(fitted)
+    if write:
+        rewrite(fitted)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.recall.arrays import Column, Ints
-from memory.recall.postings import Keys, Postings, keys_of, rows_of
+from memory.recall.postings import Postings, keys_of
 from memory.recall.terms import id_term, term
 from memory.recall.timeline import Timeline
 from memory.recall.vectors import Vectors
@@ -15,8 +15,6 @@ from memory.recall.words import fold, split_words
 from storage.index import DIMENSIONS, PASSAGE, Block
 from storage.log import Erasure, Message
 
-# A term is news unless one of this many rows before had it.
-NEWS_HORIZON = 16
 _OVERHEAD_BYTES = 12_000
 _BYTES_A_NAME = 200
 
@@ -25,13 +23,13 @@ class Channel:
     def __init__(self, expected_rows: int) -> None:
         self.last_seq = 0
         self.epoch = 0
+        self.latest_time = 0
         self.size = 0
         """How many rows are not erased."""
         self._room = expected_rows + expected_rows // 4 + 8
         layout = {name: PASSAGE[name] for name in PASSAGE.names or ()}
-        layout |= {"news": np.dtype(np.uint16), "alive": np.dtype(bool)}
+        layout |= {"alive": np.dtype(bool)}
         self._columns = {name: Column(dtype, self._room) for name, dtype in layout.items()}
-        self._latest_keys: Keys = np.empty(0, np.uint64)
         self.postings = Postings()
         self.timeline = Timeline()
         self.vectors = Vectors(DIMENSIONS, self._room)
@@ -51,7 +49,7 @@ class Channel:
     @property
     def nbytes(self) -> int:
         vectors = sum(table.nbytes for table in (self.vectors, self.model_vectors) if table)
-        rows = len(self) * (PASSAGE.itemsize + 3)
+        rows = len(self) * (PASSAGE.itemsize + 1)
         names = len(self.names) * _BYTES_A_NAME
         return (
             _OVERHEAD_BYTES + rows + names + vectors + self.postings.nbytes + self.timeline.nbytes
@@ -65,12 +63,12 @@ class Channel:
         for name in PASSAGE.names or ():
             self._columns[name].extend(passages[name])
         self._columns["alive"].extend(np.ones(count, bool))
-        self._columns["news"].extend(self._count_news(keys, first, count))
         self.postings.add(keys)
         self.timeline.extend(passages["thread"], passages["time"])
         for block in blocks:
             self.vectors.extend(block.vectors)
         self.size += count
+        self.latest_time = int(passages["time"].max(initial=self.latest_time))
         self.has_links |= bool(passages["parent"].any())
 
     def extend_model_vectors(self, by_seq: Mapping[int, bytes]) -> None:
@@ -97,7 +95,6 @@ class Channel:
             self[name][rows] = 0
         alive = self["alive"]
         self.size = int(alive.sum())
-        self._latest_keys = self._latest_keys[alive[rows_of(self._latest_keys)]]
         self.postings.keep_only(alive)
         self.timeline.keep_only(alive)
         self.vectors.erase(rows)
@@ -118,12 +115,3 @@ class Channel:
         for author_id, name in people.items():
             words = split_words(fold(name))
             self.names[id_term(author_id)] = term(words[0]) if words else 0
-
-    def _count_news(self, keys: Keys, first: int, count: int) -> Ints:
-        merged = np.concatenate([self._latest_keys, keys])
-        merged.sort(kind="stable")
-        rows = rows_of(merged)
-        repeats = rows[1:][merged[1:] - merged[:-1] <= NEWS_HORIZON]
-        self._latest_keys = merged[rows >= max(first + count - NEWS_HORIZON, 0)]
-        repeated = np.bincount(repeats[repeats >= first] - first, minlength=count)
-        return np.asarray(self["terms"][first:] - repeated)

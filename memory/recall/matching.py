@@ -6,7 +6,8 @@ from memory.recall import traits
 from memory.recall.arrays import Floats, Ints, Mask
 from memory.recall.channel import Channel
 from memory.recall.embedder import Embedder
-from memory.recall.question import Person, Question
+from memory.recall.people import Person
+from memory.recall.question import Question
 from memory.recall.terms import loose_terms, term, typo_terms
 from memory.recall.vectors import unit
 from memory.recall.words import stem
@@ -15,7 +16,7 @@ from storage import clock
 # How well a row matches a word that it does not hold exactly.
 OTHER_FORM = 0.55
 TYPO = 0.7
-RELATED = 0.9
+RELATED = 0.7
 # How much the words of an echo count; see `traits.ECHO`.
 ECHO_TRUST = 0.4
 # Things are told of for some days after they happen, and less often before.
@@ -46,6 +47,7 @@ class Matches:
         # The model gives long vectors to the words that say most.
         weights = rarity * np.linalg.norm(word_vectors, axis=1) ** 0.4
         self.weights: Floats = (weights / max(weights.sum(), 1e-9)).astype(np.float32)
+        self.word_vectors = unit(word_vectors)
         self.vector = unit(rarity.astype(np.float32) @ word_vectors)
         self.burst_words = self._score_bursts(stated)
         self.spoke = [self._spoke(person) for person in question.people]
@@ -65,7 +67,7 @@ class Matches:
             scores += spoke[:-1]
         if self._period:
             scores += 4 * self.closeness_in_time(self._channel["time"])
-        scores += np.minimum(self._channel["news"], 20) * np.float32(0.04)
+        scores += np.minimum(self._channel["terms"], 20) * np.float32(0.04)
         return scores
 
     def closeness_in_time(self, times: Ints) -> Floats:

@@ -1,12 +1,13 @@
 """Turns messages into an index block. A long message becomes several passages."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
 from memory.recall.embedder import Embedder
-from memory.recall.terms import id_term, index_terms, term
+from memory.recall.terms import greeting_term, id_term, index_terms, term
 from memory.recall.traits import traits_of
 from memory.recall.vectors import quantize
 from memory.recall.words import fold, split_words
@@ -17,6 +18,7 @@ LONGEST_PASSAGE = 800
 # A message is filed under its own ID, and under its parent's with these bits flipped.
 REPLY_TO = 0xFFFFFFFF
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
+_GREETED = re.compile(r"(?:hi|hey|hello|(?:good )?morning|thanks|thank you),? @?(\w+)")
 
 
 def spans(content: str) -> Iterator[tuple[int, int]]:
@@ -50,6 +52,8 @@ def encode(messages: Sequence[Message], embedder: Embedder) -> Block:
             folded = fold(text)
             words = split_words(folded)
             terms = set(chain.from_iterable(map(terms_by_word.__getitem__, words)))
+            if greeted := _GREETED.match(folded):
+                terms.add(greeting_term(greeted[1]))
             if start == 0:
                 terms.update((own, parent ^ REPLY_TO) if parent else (own,))
             all_terms += sorted(terms)

@@ -19,6 +19,8 @@ _COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5
 _MONTH = "(?P<month>{}|sept)".format("|".join([*MONTHS.split(), *_MONTHS]))
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
+# As in "between 3 May and 9 May 2023".
+_YEAR_LATER = re.compile(rf"\b(?:{_DAY}|{_MONTH}),? {_YEAR}\b")
 _UNIT = "(?P<unit>day|week|month|year)"
 
 
@@ -76,7 +78,7 @@ _READERS: list[tuple[re.Pattern[str], Callable[[_Parts, datetime], _Span]]] = [
         (rf"{_MONTH} {_DAY}(?:(?:, ?| ){_YEAR})?", _calendar),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _calendar),
         (rf"(?:in|during|of|last) {_MONTH}", _calendar),
-        (rf"(?:in|during|of) {_YEAR}", _calendar),
+        (rf"(?:in|during|of|spring|summer|autumn|fall|winter) {_YEAR}", _calendar),
         (rf"(?P<count>\d\d?\d?|{'|'.join(_COUNTS)}) {_UNIT}s? ago", _ago),
         (rf"(?P<which>this|last) {_UNIT}", _this_or_last),
         (rf"(?:on|last) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
@@ -87,14 +89,20 @@ _READERS: list[tuple[re.Pattern[str], Callable[[_Parts, datetime], _Span]]] = [
 ]
 
 
-def find_period(folded: str, now: int) -> tuple[Period | None, str]:
-    """The most exact period named, and the text without it."""
+def find_period(folded: str, now: int, latest: int) -> tuple[Period | None, str]:
+    """The most exact period named, and the text without it.
+
+    "In May" is the last May before the `latest` message, which in an archive is long ago.
+    """
     for pattern, reader in _READERS:
         if match := pattern.search(folded):
             parts = {name: part for name, part in match.groupdict().items() if part}
+            if reader is _calendar and (year := _YEAR_LATER.search(folded, match.end())):
+                parts.setdefault("year", year["year"])
+            today = min(now, latest) if reader is _calendar else now
             # A date that does not exist may be a version number, or in another order.
             with suppress(ValueError):
-                span = reader(parts, clock.to_datetime(now - now % clock.DAY))
+                span = reader(parts, clock.to_datetime(today - today % clock.DAY))
                 rest = f"{folded[: match.start()]} {folded[match.end() :]}"
                 return Period(*map(clock.from_datetime, span)), rest
     return None, folded

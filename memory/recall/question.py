@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from memory.recall import traits
 from memory.recall.channel import Channel
 from memory.recall.english import FRAMING, SMALL_TALK
+from memory.recall.people import Person, people_named
 from memory.recall.periods import Period, find_period
 from memory.recall.query import Query
-from memory.recall.terms import id_term, term
+from memory.recall.terms import id_term
 from memory.recall.words import fold, split_words, stem
 
 MOST_WORDS = 24
@@ -21,7 +21,7 @@ BORROWED = 0.6
 FRAMING_WORD = 0.3
 DATE_WORD = 0.2
 # "I" is said in many questions whose answer came from someone else.
-ASKER = 0.4
+ASKER = 0.2
 
 _ASKER = re.compile(r"\b(?:(?<!how do )(?<!can )(?<!should )i|im|my|mine|myself|about me)\b")
 _LOWER_CASE_WORD = re.compile(r"(?<![@\w])[a-z]+")
@@ -35,16 +35,15 @@ _ASKS_FOR = (
         re.compile(r"^(?:and )?when|how long|wh(?:at|ich) (?:year|month|day|date)"),
     ),
     (traits.HAS_NUMBER, re.compile(r"how (?:many|much|long|old)|what time")),
-    (traits.HAS_NAME, re.compile(r"\b(?:who|where|which|name)")),
+    (
+        traits.HAS_NAME,
+        re.compile(
+            r"\b(?:who|which|name|called|title|book|film|movie|series|song|band|game|team|brand"
+            r"|compan[yi])"
+        ),
+    ),
+    (traits.HAS_PLACE, re.compile(r"\b(?:where|place|location|town|cit[yi]|countr[yi]|states?\b)")),
 )
-
-
-class Person(NamedTuple):
-    authors: list[int]
-    """Everyone who goes by the name."""
-    name_term: int
-    """What others' mentions of them are filed under; 0 for the asker."""
-    weight: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,20 +76,21 @@ def abridge(text: str) -> str:
 
 def read_question(query: Query, channel: Channel) -> Question:
     folded = fold(abridge(query.text))
-    period, undated = find_period(folded, query.now)
+    period, undated = find_period(folded, query.now, channel.latest_time)
     own = split_words(undated)
     words = {word: FRAMING_WORD if stem(word) in FRAMING else 1.0 for word in own}
     if _is_follow_up(undated, own, period):
         for turn in reversed(query.earlier[-2:]):
             borrowed = split_words(fold(abridge(turn)))[: MOST_WORDS // 2]
             words |= {word: BORROWED for word in borrowed if word not in words}
-    people = _people_named(list(words), channel)
+    lower_case = set(_LOWER_CASE_WORD.findall(abridge(query.text)))
+    people = people_named(list(words), set(own) - lower_case, channel)
     if period:
         # "The party on 3 May" was announced before that day, in those words.
         words = dict.fromkeys(split_words(folded), DATE_WORD) | words
     # Who spoke is weighed apart from what was said. But "bill" may be no name, and a name may be
     # all there is to go on.
-    names = people.keys() - set(_LOWER_CASE_WORD.findall(abridge(query.text)))
+    names = people.keys() - lower_case
     words = {word: weight for word, weight in words.items() if word not in names} or words
     named = list(people.values())
     if query.asker_id and _ASKER.search(folded):
@@ -108,15 +108,6 @@ def _is_follow_up(folded: str, words: list[str], period: Period | None) -> bool:
     if _POINTS_BACK.search(folded):
         return len(words) <= 3
     return not (words or period or _ASKER.search(folded))
-
-
-def _people_named(words: list[str], channel: Channel) -> dict[str, Person]:
-    by_term = {term(word): word for word in words}
-    authors: dict[str, list[int]] = {}
-    for author, name in channel.names.items():
-        if name in by_term:
-            authors.setdefault(by_term[name], []).append(author)
-    return {word: Person(authors[word], term(stem(word))) for word in words if word in authors}
 
 
 def _most_telling(words: dict[str, float]) -> dict[str, float]:

@@ -88,8 +88,9 @@ def _crowding(channel: Channel, rows: Ints) -> Floats:
 def _partners(channel: Channel, rows: Ints) -> Ints:
     """A correction is of the message that it replies to, else of its author's last."""
     partners = np.full(len(rows), -1)
-    later = channel.timeline.around(rows, _CORRECTION_STEPS)
-    nearby = np.concatenate([rows, later.ravel(), signals.windows(channel, rows)[signals.AFTER]])
+    nearby = np.append(rows, channel.timeline.around(rows, _CORRECTION_STEPS))
+    if channel.has_links:
+        nearby = np.append(nearby, signals.windows(channel, rows)[signals.AFTER])
     kinds = channel["traits"][nearby] & (traits.CORRECTS | traits.ECHO)
     corrections = np.unique(nearby[(kinds == traits.CORRECTS) & (nearby >= 0)])
     if not len(corrections):

@@ -26,6 +26,7 @@ _STEPS = np.array(list(_REACH))
 _SHARES = np.array(list(_REACH.values()), np.float32)
 SELF, BEFORE, AFTER = 0, 1, 2
 CLOSE = slice(0, 5)
+EARLIER = [BEFORE, 3]
 
 
 class Candidates(NamedTuple):
@@ -83,8 +84,9 @@ def measure(
     strength = matches.strength.take(window, axis=1) * (_SHARES[:, None] * heard / FULL)
     words = matches.weights @ strength[:, SELF] / (0.7 + 0.3 * terms / terms.mean())
     words_nearby = matches.weights @ strength.max(axis=1)
+    said_before = strength[:, EARLIER].max(axis=1)
+    likeness = channel.vectors.similarity(rows, matches.word_vectors.T).T
     meaning = _similarity(channel, matches.vector, model_vector, window[CLOSE]) * heard[CLOSE]
-    meaning_nearby = meaning.sum(axis=0) / np.sqrt(exists[CLOSE].sum(axis=0))
     authors = channel["author"][window[:AFTER]]
     answers = (kinds[BEFORE] & traits.ASKS > 0) & (authors[BEFORE] != authors[SELF])
 
@@ -92,7 +94,7 @@ def measure(
     spoke = np.array([mask[window[CLOSE]] for mask in matches.spoke], bool)
     mentioned = np.array([mask[window[CLOSE]] for mask in matches.mentioned], bool)
     spoke, mentioned = (it.reshape(people, CLOSE.stop, len(rows)) for it in (spoke, mentioned))
-    by_named = spoke[:, SELF].sum(axis=0) > 0
+    by_subject, by_named = spoke[:1, SELF].sum(axis=0) > 0, spoke[:, SELF].sum(axis=0) > 0
     mention_rarity = np.log([channel.size / (1 + np.count_nonzero(it)) for it in matches.mentioned])
     near_period = matches.closeness_in_time(times)
     asked_for = kinds[SELF] & question.asks_for
@@ -100,13 +102,16 @@ def measure(
     signals: dict[str, Floats | Mask] = {
         # Where all that matches is a loosely related word, the best match is still a poor one.
         "words": _relative(words) * strength.max(initial=0),
-        "words_nearby": words_nearby,
-        "words_together": _relative(words_nearby) * (len(question.words) > 2),
+        # A question of many words is answered over several messages; one of few, by a single one.
+        "words_nearby": words_nearby * np.log1p(len(question.words)),
+        "words_first": matches.weights @ np.maximum(strength[:, SELF] - said_before, 0),
         "words_in_burst": matches.burst_words[bursts],
-        "meaning": _relative(meaning[SELF], FAINT_MEANING),
-        "meaning_nearby": _relative(meaning_nearby, FAINT_MEANING),
+        "meaning_of_missing_words": matches.weights @ (likeness * (1 - strength[:, SELF])),
+        "meaning_by_model": _relative(meaning[SELF], FAINT_MEANING) * (model_vector is not None),
+        "meaning_nearby": meaning.max(axis=0),
         "answers_like_question": meaning[BEFORE] * answers,
-        "by_subject": spoke[:1, SELF].sum(axis=0) > 0,
+        "by_subject": by_subject,
+        "subject_recounts": by_subject & (kinds[SELF] & traits.RECOUNTS > 0),
         "named_on_self": by_named & (kinds[SELF] & traits.FIRST_PERSON > 0),
         "mentions_named": mention_rarity @ mentioned[:, SELF],
         "named_nearby": matches.prominence @ (spoke | mentioned).any(axis=1) / max(people, 1),
@@ -116,7 +121,7 @@ def measure(
         "tells_when": asked_for & traits.TELLS_TIME > 0,
         "tells_how_many": asked_for & traits.HAS_NUMBER > 0,
         "tells_name": asked_for & traits.HAS_NAME > 0,
-        "news": channel["news"][rows] / (terms + 3),
+        "tells_where": asked_for & traits.HAS_PLACE > 0,
         "opens_burst": ~exists[BEFORE],
         "length": np.log1p(channel["length"][rows]),
         "asks": kinds[SELF] & traits.ASKS > 0,

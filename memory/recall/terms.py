@@ -19,6 +19,11 @@ def id_term(platform_id: str | None) -> int:
     return term(f"#{platform_id}") if platform_id else 0
 
 
+def greeting_term(name: str) -> int:
+    """What "hi Kate" is filed under, besides its words."""
+    return term(f"@{name}")
+
+
 def index_terms(word: str) -> list[int]:
     """What a word is filed under: its stem, and any looser forms."""
     stemmed = stem(word)

@@ -2,6 +2,7 @@
 
 import re
 
+from memory.recall.english import IRREGULAR
 from storage.log import Message
 
 ASKS = 1
@@ -12,6 +13,9 @@ HAS_NAME = 16
 CORRECTS = 32
 # The bot's reply, or a mere question to it: these repeat a subject, and are rarely its source.
 ECHO = 64
+HAS_PLACE = 128
+# "I went", "we've just moved".
+RECOUNTS = 256
 
 MONTHS = "january february march april may june july august september october november december"
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -29,7 +33,10 @@ _CUES = {
 }
 _PLAIN_WORD = re.compile("[a-z]+")
 _DIGIT = re.compile(r"\d")
-_NAME = re.compile(r' [A-Z](?<=[a-z] [A-Z])[a-z]|"')
+_NAME = re.compile(r' [a-z]+ [A-Z][a-z]|"')
+_PLACE = re.compile(r" (?:[Ii]n|at|to|from) (?:the )?[A-Z][A-Za-z]")
+_PAST = "|".join([r"\w+ed", "was", "were", "been", "had", *IRREGULAR])
+_DEED = re.compile(rf"\b(?:i|we)(?:'ve)? (?:\w+ )?(?:{_PAST})\b")
 _RETRACTION = re.compile(r"\*\w[^*]*$|(?:no,? wait|wait,? no|sorry,|make (?:that|it)|my bad)\b")
 _INTERROGATIVE = re.compile(
     r"(?:@\S+ )?(?:wh(?:o|at|en|ere|y|ich)|how|do|does|did|is|are|am|was|remind|tell)\b"
@@ -47,6 +54,10 @@ def traits_of(message: Message, text: str, folded: str) -> int:
         traits |= HAS_NUMBER
     if _NAME.search(text):
         traits |= HAS_NAME
+    if _PLACE.search(text):
+        traits |= HAS_PLACE
+    if traits & FIRST_PERSON and _DEED.search(folded):
+        traits |= RECOUNTS
     if _RETRACTION.match(folded):
         traits |= CORRECTS
     if message.kind == "bot" or (message.addressed and _only_asks(message, folded, traits)):

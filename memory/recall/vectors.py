@@ -63,6 +63,7 @@ class Vectors:
         return self._vectors.values.take(rows, axis=0) * np.float32(1 / _scale(self.dimensions))
 
     def similarity(self, rows: Ints, query: Floats) -> Floats:
+        """`query` may be several vectors, one to a column."""
         vectors = self._vectors.values.take(rows, axis=0).astype(np.float32)
         return vectors @ (query / _scale(self.dimensions))
 

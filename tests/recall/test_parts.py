@@ -65,14 +65,16 @@ def test_best_agrees_with_sorting(scores, count):
         ("2022-02-28", "2022-02-28", "2022-03-01"),
         ("22.01.2023", "2023-01-22", "2023-01-23"),
         ("1/22/2023", "2023-01-22", "2023-01-23"),
+        ("between may 3 and may 9, 2021", "2021-05-03", "2021-05-04"),
+        ("in summer 2019", "2019-01-01", "2020-01-01"),
         ("in 2019", "2019-01-01", "2020-01-01"),
     ],
 )
 def test_periods(text, first, after):
-    period, _ = find_period(f"what broke {text}?", A_WEDNESDAY)
+    period, _ = find_period(f"what broke {text}?", A_WEDNESDAY, A_WEDNESDAY)
     assert [clock.day_of(time) for time in period] == [first, after]
 
 
 @pytest.mark.parametrize("text", ["may i ask", "port 2019", "31 february", "the last one"])
 def test_what_is_no_period(text):
-    assert find_period(text, A_WEDNESDAY) == (None, text)
+    assert find_period(text, A_WEDNESDAY, A_WEDNESDAY) == (None, text)

@@ -50,6 +50,19 @@ async def test_a_named_author_comes_first_under_their_current_name(room):
     assert await room.found("what is Robert's favourite colour?", 1) == [blue]
 
 
+async def test_people_go_by_what_others_call_them(room):
+    for greeting in ("hey Kate!", "morning kate, all well?", "thanks man", "thanks man!"):
+        room.next_day()
+        room.say("Bo", greeting)
+        room.say("xX_owl_Xx", "hello")
+    room.next_day()
+    hers = room.say("xX_owl_Xx", "my favourite colour is green")
+    room.next_day()
+    latest = room.say("Cy", "my favourite colour is green")
+    assert await room.found("what is Kate's favourite colour?", 1) == [hers]
+    assert await room.found("what is that man's favourite colour?", 1) == [latest]
+
+
 async def test_a_word_that_is_also_a_name_is_still_a_word(room):
     for _ in range(5):
         room.say("Bill", "how much longer until the standup, 5 minutes?")
@@ -85,6 +98,12 @@ async def test_days_count_from_now(room):
     assert await room.found("what was lunch on 5 March?", 1) == [lunches[4]]
     assert set(await room.found("what was lunch last week?", 5)) <= set(lunches[9:18])
     assert await room.found("what happened yesterday?", 1) == [lunches[-1]]
+
+
+async def test_a_date_without_a_year_is_within_an_old_archive(room):
+    lunches = [room.say("Ada", f"lunch was dish {n + 100}", after=clock.DAY) for n in range(20)]
+    room.now += 1000 * clock.DAY
+    assert await room.found("what was lunch on 5 March?", 1) == [lunches[3]]
 
 
 @pytest.mark.parametrize("link", ["reply_to", "thread"])
