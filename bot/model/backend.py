@@ -9,8 +9,13 @@ import httpx2
 import openai
 from langchain.chat_models import init_chat_model
 from langchain.embeddings import Embeddings, init_embeddings
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
-from langchain_core.outputs import ChatGenerationChunk
+from langchain_core.messages import (
+    AIMessage,
+    AIMessageChunk,
+    BaseMessage,
+    HumanMessage,
+    SystemMessage,
+)
 
 from bot.model.providers import OPENAI, OPENAI_URL, Call, Parameters, Provider
 from bot.settings import DEFAULT_MODEL, Settings
@@ -22,7 +27,14 @@ _ROLES: dict[str, type[BaseMessage]] = {
     "user": HumanMessage,
     "assistant": AIMessage,
 }
-_FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "stopReason")
+# LangChain's common word first. Not every provider has one, and "other" hides an "error".
+_FINISH_KEYS = (
+    "normalized_finish_reason",
+    "finish_reason",
+    "done_reason",
+    "stop_reason",
+    "stopReason",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,25 +95,21 @@ class Backend:
         self.window = profile.get("max_input_tokens")
         self.least_effort = next(iter(profile.get("reasoning_effort_levels", ())), None)
 
-    def open(self, turns: Sequence[Turn], call: Call) -> AsyncGenerator[ChatGenerationChunk]:
-        # `_astream` is what each provider implements. `astream` wraps it in callbacks, which
-        # cost time on every chunk and are how LangSmith tracing gets hold of the text.
-        messages = [_message(turn) for turn in turns]
-        chunks = self._model._astream(messages, **self._provider.parameters(call))
-        return cast(AsyncGenerator[ChatGenerationChunk], chunks)
+    def open(self, turns: Sequence[Turn], call: Call) -> AsyncGenerator[AIMessageChunk]:
+        chunks = self._model.astream([*map(_message, turns)], **self._provider.parameters(call))
+        return cast(AsyncGenerator[AIMessageChunk], chunks)
 
     @staticmethod
-    def read(chunk: ChatGenerationChunk) -> Piece:
-        message = chunk.message
-        details = {**(chunk.generation_info or {}), **message.response_metadata}
-        finish_reason = next(filter(None, map(details.get, _FINISH_KEYS)), None)
+    def read(message: AIMessageChunk) -> Piece:
+        reasons = map(message.response_metadata.get, _FINISH_KEYS)
+        finish_reason = next((reason for reason in reasons if reason and reason != "other"), None)
         reasoning = message.additional_kwargs.get("reasoning_content") or ""
         if not isinstance(message.content, str):
             blocks = (block for block in message.content if isinstance(block, dict))
             reasoning += "".join(block.get("thinking") or "" for block in blocks)
-        usage = getattr(message, "usage_metadata", None)
+        usage = message.usage_metadata
         return Piece(
-            _well_formed(chunk.text),
+            _well_formed(message.text),
             reasoning,
             finish_reason and finish_reason.lower(),
             usage["total_tokens"] if usage else 0,

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from bot.model.errors import CUT_OFF, Failure
+from bot.model.errors import CUT_OFF, EMPTY, Failure
 from bot.model.providers import Call
 from bot.model.thinking import LIKELY_TO_OMIT_OPENING, ThinkFilter
 from bot.settings import Settings
@@ -33,6 +33,8 @@ _STARTS_AT_ONCE = 8
 # What a request can do without, by the words that a server refuses it with.
 _DISPENSABLE = ("max_tokens", "stream_options", "temperature", "reasoning_effort", "system role")
 _SCHEMA = "structured output"
+_OUT_OF_TOKENS = ("length", "max_tokens", "context_exceeded")
+_WITHHELD = ("content_filter", "refusal")
 
 
 @dataclass(slots=True)
@@ -110,7 +112,9 @@ class ChatModel:
 
         if finish_reason == "error" or (finish_reason is None and answered):
             raise ModelError(CUT_OFF)
-        usage.cut_short = finish_reason in ("length", "max_tokens")
+        if finish_reason in _WITHHELD:
+            raise ModelError("The model's provider blocked this answer. Try other words.")
+        usage.cut_short = finish_reason in _OUT_OF_TOKENS
         if finish_reason and not usage.cut_short:
             self._omits_think_opening = thoughts.closed_unopened
             if text := thoughts.finish():
@@ -120,7 +124,7 @@ class ChatModel:
             raise ModelError(
                 "The model spent all its tokens on reasoning. Raise BACKSCROLL_REPLY_TOKENS."
                 if usage.cut_short
-                else "The model gave an empty answer. Try again."
+                else EMPTY
             )
 
     async def close(self) -> None:

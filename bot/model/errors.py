@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from memory.model import ContextOverflow, ModelError, ModelUnavailable
 
 CUT_OFF = "The model's answer was cut off. Try again."
+EMPTY = "The model gave an empty answer. Try again."
 
 _OVERFLOW = re.compile(
     r"context[ _]?(length|size|window|limit)|maximum model length|(prompt|input) is too long"
@@ -58,6 +59,11 @@ class Failure:
             return ContextOverflow(
                 "The prompt was too long for the model. Lower BACKSCROLL_CONTEXT_TOKENS."
             )
+        # OpenAI answers 403 when the key is good, but its project may not use the model.
+        if self.status == 403 and "model_not_found" in self.words:
+            return ModelUnavailable(
+                "The API key may not use this model. Allow it, or change BACKSCROLL_MODEL."
+            )
         # Gemini answers a wrong key with a 400.
         if self.status in (401, 403) or "api_key_invalid" in self.words:
             return ModelUnavailable("The model server refused the API key. Check the key.")
@@ -82,6 +88,8 @@ class Failure:
             )
         if answering or "PayloadError" in self.kinds:
             return ModelError(CUT_OFF)
+        if "no generation chunks" in self.words:
+            return ModelError(EMPTY)
         # The clients also call a refused connection a timeout, so only our own clock is believed.
         if self.kinds.startswith("TimeoutError"):
             return ModelUnavailable(

@@ -26,6 +26,7 @@ class Answer:
     finish_reason: str | None = "stop"  # None ends the stream without one.
     error: dict | None = None  # Sent after the text, inside the 200.
     drop: bool = False  # Breaks the connection after the text.
+    refusal: str | None = None  # How OpenAI declines: beside the content, with a plain stop.
 
 
 @dataclass
@@ -218,7 +219,8 @@ class FakeModel:
         if answer.error:
             ending = _event({"error": answer.error})
         elif answer.finish_reason:
-            ending = _delta(answer.finish_reason)
+            ending = _delta(refusal=answer.refusal) if answer.refusal else b""
+            ending += _delta(answer.finish_reason)
             if usage and body.get("stream_options", {}).get("include_usage"):
                 ending += _chunk([], usage=usage)
             ending += b"data: [DONE]\n\n"

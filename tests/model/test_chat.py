@@ -60,6 +60,7 @@ async def test_reports_that_the_cap_ended_the_answer(server, model):
     ("reply", "kind", "words"),
     [
         (Failure(401), ModelUnavailable, "API key"),
+        (Failure(403, fields={"code": "model_not_found"}), ModelUnavailable, "BACKSCROLL_MODEL"),
         (Failure(404), ModelUnavailable, "BACKSCROLL_MODEL"),
         (Failure(429), ModelUnavailable, "limiting"),
         (Failure(429, fields={"code": "insufficient_quota"}), ModelUnavailable, "credit"),
@@ -72,6 +73,8 @@ async def test_reports_that_the_cap_ended_the_answer(server, model):
         (Answer("Half", drop=True), ModelError, "cut off"),
         (Answer("Half", finish_reason="error"), ModelError, "cut off"),
         (Answer("Half", error={"message": "Server detail"}), ModelError, "cut off"),
+        (Answer("Half", finish_reason="content_filter"), ModelError, "blocked"),
+        (Answer([], refusal="Server detail"), ModelError, "blocked"),
         (ERROR_IN_200, ModelError, "model server"),
         (Answer([], error={"code": "context_length_exceeded"}), ContextOverflow, "too long"),
         *((overflow, ContextOverflow, "too long") for overflow in OVERFLOWS.values()),

@@ -52,6 +52,11 @@ ANSWERS = {
         }
     ),
 }
+# Groq cannot stream a schema's answer, so LangChain asks for it whole.
+GROQ_WHOLE = {
+    "choices": [{"message": {"role": "assistant", "content": "Hi"}, "finish_reason": "length"}],
+    "usage": {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10},
+}
 VARIABLES = {
     "anthropic": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
     "google_genai": ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_API_KEY"),
@@ -75,6 +80,8 @@ async def test_speaks_the_providers_own_dialect(models, monkeypatch, provider):
         bodies.append(json.dumps(await request.json()))
         if errors:
             return web.json_response({"error": errors[-1]}, status=errors[-1]["code"])
+        if provider == "groq" and '"response_format"' in bodies[-1]:
+            return web.json_response(GROQ_WHOLE)
         return web.Response(text=ANSWERS[provider], content_type="text/event-stream")
 
     app = web.Application()
@@ -90,6 +97,7 @@ async def test_speaks_the_providers_own_dialect(models, monkeypatch, provider):
         assert (usage.tokens, usage.cut_short) == (10, True)
         for expected in (*SENT[provider], '"temperature": 0.5', "cG5n", "Be brief."):
             assert expected in bodies[0]
+        assert await ask(model) == "Hi"
 
         errors.append({"code": 401, "message": "Bad key"})
         with pytest.raises(ModelUnavailable, match="API key"):

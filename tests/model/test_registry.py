@@ -5,6 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from langchain_core.callbacks import CallbackManager
+from langchain_core.tracers import LangChainTracer
+from langsmith.utils import get_env_var
 
 from bot.settings import DEFAULT_MODEL, SettingsError
 from memory.model import ModelUnavailable
@@ -68,7 +71,11 @@ async def test_langsmith_variables_are_not_obeyed(server, models, monkeypatch):
         monkeypatch.setenv(name, "true")
     for name in ("LANGSMITH_ENDPOINT", "LANGSMITH_GATEWAY"):
         monkeypatch.setenv(name, f"{server.url}/elsewhere")
+    get_env_var.cache_clear()
     assert await ask(await models().get()) == "OK"
+    assert not any(
+        isinstance(each, LangChainTracer) for each in CallbackManager.configure().handlers
+    )
     assert not [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_"))]
 
 
