@@ -1,6 +1,5 @@
 """Reading back what was said in a channel or a thread."""
 
-from collections import deque
 from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
 from typing import Any
@@ -35,18 +34,13 @@ async def pages(
 async def thread_before(workspace: Workspace, question: Post) -> list[Post]:
     """The root of the question's thread, and the latest replies before it."""
     channel, thread = channel_of(question.place), question.place.thread
-    root: list[Payload] = []
-    replies: deque[Payload] = deque(maxlen=_LATEST_REPLIES)
     # An answer without the thread is better than one that is a minute late.
-    async for page in pages(
-        workspace.api, "conversations.replies", channel=channel, ts=thread, patience=5
-    ):
-        for message in page:
-            if message["ts"] == thread:
-                root = [message]
-            elif float(message["ts"]) < float(question.id):
-                replies.append(message)
-    return await _read_all(workspace, channel, [*root, *replies], NAME_TIMEOUT)
+    listing = pages(workspace.api, "conversations.replies", channel=channel, ts=thread, patience=5)
+    # By time, since any page may repeat the root.
+    by_time = {float(message["ts"]): message async for page in listing for message in page}
+    earlier = [by_time[time] for time in sorted(by_time) if time < float(question.id)]
+    root, replies = earlier[:1], earlier[1:][-_LATEST_REPLIES:]
+    return await _read_all(workspace, channel, root + replies, NAME_TIMEOUT)
 
 
 async def answer_so_far(workspace: Workspace, question: Post, after: str) -> list[str]:
