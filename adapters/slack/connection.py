@@ -17,6 +17,8 @@ from adapters.slack.api import LIBRARY_LOG, SlackApi
 
 log = logging.getLogger(__name__)
 
+_EVENTS_A_TURN = 48
+
 
 class _Socket(SocketModeClient):
     """One connection, which ends where the SDK's would retry a revoked token for ever."""
@@ -33,6 +35,12 @@ class _Socket(SocketModeClient):
 
     async def connect_to_new_endpoint(self, force: bool = False) -> None:
         self.ended.set()
+
+    async def process_message(self) -> None:
+        """Left alone, the SDK starts a whole burst in one turn of the event loop."""
+        for _ in range(_EVENTS_A_TURN):
+            await super().process_message()  # type: ignore[no-untyped-call]
+        await asyncio.sleep(0)
 
     async def run_message_listeners(self, message: dict[str, Any], raw_message: str) -> None:
         if message.get("type") == "hello":

@@ -147,6 +147,6 @@ def manifest() -> None:
 def main() -> None:
     # NumPy's threads spin after each of recall's small products, on the cores that replies need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # At the default of 700, a burst of events spends a third of its time being scanned for cycles.
-    gc.set_threshold(20_000, 10, 50)
+    # A full collection stalls every reply, and with many streams open finds little. Make it rare.
+    gc.set_threshold(3_000, 2, 500)
     app(prog_name="backscroll")

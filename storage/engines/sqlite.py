@@ -16,7 +16,8 @@ from storage.database import Database, P, Row, Sql, StorageError, T
 
 READERS = 4
 LOCK_WAIT_MS = 15_000
-LARGEST_GROUP = 256
+# A group's callers all wake in one turn of the event loop.
+LARGEST_GROUP = 48
 
 _FIXES = {
     sqlite3.SQLITE_FULL: "The database's disk is full. Free some space.",
