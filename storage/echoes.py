@@ -1,90 +1,134 @@
 """Finds the bot's replies that repeat erased messages, at first hand or through other replies."""
 
-from bisect import bisect_left, bisect_right, insort
+from bisect import insort
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
-from operator import attrgetter
-from typing import NamedTuple
+from functools import cached_property
+from itertools import filterfalse
 
-from storage import clock, replies
+from storage import clock, log, replies
 from storage.conversations import Conversation
 from storage.database import Sql
 from storage.log import Message
-from storage.replies import Reply, Tie
-from storage.spans import merged, within
+from storage.spans import Span, holding
 
 WordsOf = Callable[[str], set[str]]
-"""The words by which a reply can be seen to repeat a text."""
+"""The words by which a reply can be seen to repeat a text. None reaches across a space."""
 
-# A reply has its question's time, so one that waited its turn may have held later messages.
-_LONGEST_WAIT = clock.DAY
-
-_time = attrgetter("time")
-
-
-class _Echo(NamedTuple):
-    time: int
-    words: set[str]
-    spans: Sequence[Sequence[int]]
-    ties: set[Tie]
+# A word such as "help" passes from reply to reply for ever without repeating anything. So once it
+# has taken this many replies, and if it is said all the time anyway, it counts only in those whose
+# prompt quoted the message itself.
+MOST_ECHOES_OF_AN_EVERYDAY_WORD = 10
+_SAMPLE = 1_000
+_EVERYDAY_USES = 5
+_LONGEST_QUOTED_RUN = clock.DAY
 
 
 def trace(
     sql: Sql,
     conversation: Conversation,
-    messages: Sequence[Message],
+    sources: Sequence[Message],
     words_of: WordsOf,
-    *,
-    questions: Collection[str] = (),
-    condemned: Collection[str] = (),
     except_words: Collection[str] = (),
-) -> list[str]:
-    """The replies to erase with `messages`: those that held one and share a word with it.
+) -> list[int]:
+    """The seqs of the replies that have a word of `sources`, from a prompt that had it too."""
+    return _Trail(sql, conversation, sources, words_of, except_words).follow()
 
-    Answers to `questions`, and the `condemned`, go whatever they say. A reply that took words from
-    one that goes inherits its sources, so it is found too: now, or when one of those is erased.
-    """
-    if not messages:
-        return []
-    ordered = sorted(messages, key=_time)
-    times = [message.time for message in ordered]
-    erased = {message.id for message in messages}
 
-    @cache
-    def words_at(position: int) -> set[str]:
-        return words_of(ordered[position].content).difference(except_words)
-
-    found: list[str] = []
-    echoes: list[_Echo] = []
-    heirs: list[tuple[str, _Echo]] = []
-    for reply in replies.since(sql, conversation, times[0] - _LONGEST_WAIT):
-        goes = reply.question_id in questions or reply.id in condemned
-        held = _held(reply, echoes)
-        if reply.id in erased or not (goes or held or within(reply.spans, times)):
-            continue
-        said = words_of(reply.text)
-        sources = [echo for echo in held if not said.isdisjoint(echo.words)]
-        spans = merged([*reply.spans, *(span for echo in sources for span in echo.spans)])
-        heir = _Echo(reply.time, said, spans, {tie for echo in sources for tie in echo.ties})
-        runs = within(spans, times)
-        if goes or any(not said.isdisjoint(words_at(at)) for run in runs for at in run):
-            found.append(reply.id)
-            # An imported reply has no record, and counts as having held all before it anyway.
-            if reply.recorded:
-                heir.ties.update(replies.ties_to_unstored(sql, conversation, reply.id))
-                insort(echoes, heir, key=_time)
-        elif sources and reply.recorded:
-            heirs.append((reply.id, heir))
-    for reply_id, heir in heirs:
-        replies.add_sources(sql, conversation, reply_id, heir.spans, heir.ties)
+def holders(sql: Sql, conversation: Conversation, erased_seqs: Collection[int]) -> list[int]:
+    """The seqs of the replies that held replies since erased, whose words nobody can compare."""
+    times = replies.times_of(sql, conversation, list(erased_seqs))
+    found = []
+    for reply in replies.since(sql, conversation, times[0]) if times else ():
+        if reply.packed_spans and holding(reply.spans, times):
+            if reply.erased:
+                insort(times, reply.time)
+            else:
+                found.append(reply.seq)
     return found
 
 
-def _held(reply: Reply, echoes: Sequence[_Echo]) -> list[_Echo]:
-    return [
-        echo
-        for first, last in (reply.spans if reply.recorded and echoes else ())
-        for echo in echoes[
-            bisect_left(echoes, first, key=_time) : bisect_right(echoes, last, key=_time)
-        ]
-    ]
+class _Trail:
+    """Where each word of the sources has been, as the sorted times of messages."""
+
+    def __init__(
+        self,
+        sql: Sql,
+        conversation: Conversation,
+        sources: Sequence[Message],
+        words_of: WordsOf,
+        except_words: Collection[str],
+    ) -> None:
+        self._sql, self._conversation = sql, conversation
+        self._source_seqs = {source.seq for source in sources}
+        self._said: dict[str, list[int]] = {}
+        self._echoed: defaultdict[str, list[int]] = defaultdict(list)
+        # A reply that was erased earlier may have had any of the words.
+        self._in_erased: list[int] = []
+        self._anywhere = sorted(source.time for source in sources)
+        for source in sorted(sources, key=lambda source: source.time):
+            for word in words_of(source.content).difference(except_words):
+                self._said.setdefault(word, []).append(source.time)
+        self._sieve = _Sieve(set(self._said), words_of)
+
+    def follow(self) -> list[int]:
+        if not self._said:
+            return []
+        found = []
+        for reply in replies.since(self._sql, self._conversation, self._anywhere[0]):
+            spans = holding(reply.spans, self._anywhere)
+            if not spans or reply.seq in self._source_seqs:
+                continue
+            if reply.erased:
+                insort(self._in_erased, reply.time)
+                insort(self._anywhere, reply.time)
+                continue
+            words = self._sieve.words_in(reply.text)
+            if words and (repeated := [word for word in words if self._leads_into(spans, word)]):
+                found.append(reply.seq)
+                for word in repeated:
+                    insort(self._echoed[word], reply.time)
+                insort(self._anywhere, reply.time)
+        return found
+
+    def _leads_into(self, spans: Sequence[Span], word: str) -> bool:
+        said, echoed = self._said[word], self._echoed[word]
+        if len(echoed) >= MOST_ECHOES_OF_AN_EVERYDAY_WORD and word in self._everyday_words:
+            return any(last - first <= _LONGEST_QUOTED_RUN for first, last in holding(spans, said))
+        return bool(
+            holding(spans, said) or holding(spans, echoed) or holding(spans, self._in_erased)
+        )
+
+    @cached_property
+    def _everyday_words(self) -> set[str]:
+        """Judged by what stays and can be no echo: the time before, and people's latest words."""
+        sql, conversation = self._sql, self._conversation
+        earlier = log.preceding(sql, conversation, (self._anywhere[0], 0), _SAMPLE)
+        latest = log.preceding(sql, conversation, log.END, 2 * _SAMPLE)
+        sample = {*earlier, *(message for message in latest if message.kind != "bot")}
+        uses = Counter(
+            word
+            for message in sample
+            if message.seq not in self._source_seqs
+            for word in self._sieve.words_in(message.text)
+        )
+        return {word for word, count in uses.items() if count >= _EVERYDAY_USES}
+
+
+class _Sieve:
+    """Finds a few words in much text. Stemming is slow, so each spelling is stemmed only once."""
+
+    def __init__(self, sought: set[str], words_of: WordsOf) -> None:
+        self._sought, self._words_of = sought, words_of
+        self._others: set[str] = set()
+        self._matches: dict[str, set[str]] = {}
+
+    def words_in(self, text: str) -> set[str]:
+        found: set[str] = set()
+        for spelling in filterfalse(self._others.__contains__, text.split()):
+            if words := self._matches.get(spelling) or self._words_of(spelling) & self._sought:
+                self._matches[spelling] = words
+                found |= words
+            else:
+                self._others.add(spelling)
+        return found

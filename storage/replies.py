@@ -5,34 +5,39 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from storage import appending, barriers, log, people
+from storage import appending, barriers, clock, log, people
 from storage.appending import Draft
-from storage.clock import FOREVER
 from storage.conversations import Conversation
 from storage.database import Sql
 from storage.log import Message
 from storage.sealing import seal, unseal
-from storage.spans import Span, within
+from storage.spans import Span, holding, pack, unpack
 
 SCHEMA = (
+    # Holds only times, so it can outlive its reply, and still show where words may have passed.
     """CREATE TABLE reply_prompts (
         conversation BIGINT NOT NULL,
-        reply_id TEXT NOT NULL,
-        spans TEXT NOT NULL,
-        PRIMARY KEY (conversation, reply_id)
+        seq BIGINT NOT NULL,
+        time BIGINT NOT NULL,
+        spans BLOB NOT NULL,
+        PRIMARY KEY (conversation, seq)
     )""",
+    "CREATE INDEX prompts_by_time ON reply_prompts (conversation, time, seq)",
     """CREATE TABLE reply_ties (
         conversation BIGINT NOT NULL,
         message_id TEXT NOT NULL,
-        reply_id TEXT NOT NULL,
+        reply_seq BIGINT NOT NULL,
         author_id TEXT NOT NULL,
-        PRIMARY KEY (conversation, message_id, reply_id)
+        PRIMARY KEY (conversation, message_id, reply_seq)
     )""",
-    "CREATE INDEX ties_by_reply ON reply_ties (conversation, reply_id)",
+    "CREATE INDEX ties_by_reply ON reply_ties (conversation, reply_seq)",
     """CREATE TABLE last_answers (
-        conversation BIGINT PRIMARY KEY, spans TEXT NOT NULL, report BLOB NOT NULL
+        conversation BIGINT PRIMARY KEY, spans BLOB NOT NULL, report BLOB NOT NULL
     )""",
 )
+
+# A reply has its question's time, so one that waited its turn may have held later messages.
+_LONGEST_WAIT = clock.DAY
 
 
 class Tie(NamedTuple):
@@ -71,53 +76,44 @@ class Record(NamedTuple):
 
 
 class Reply(NamedTuple):
-    id: str
+    seq: int
     time: int
     text: str
-    question_id: str | None
-    spans: Sequence[Sequence[int]]
-    recorded: bool
-    """False for an imported reply, which may have held anything before it."""
+    erased: bool
+    packed_spans: bytes | None
+    """None for an imported reply, which may have held anything before it."""
+
+    @property
+    def spans(self) -> Iterable[Span]:
+        if self.packed_spans is None:
+            return [(-clock.FOREVER, self.time)]
+        return unpack(self.packed_spans)
 
 
 def store(sql: Sql, conversation: Conversation, record: Record) -> bool:
-    """Store a reply, unless something that its prompt held has been erased since."""
+    """Store a reply, unless something that its prompt held has been erased since.
+
+    The caller has just locked `conversation`.
+    """
     reply, _, spans, ties, report = record
     if _is_outdated(sql, conversation, record):
         return False
     if not appending.append(sql, conversation, [reply]).added:
         return False
-    held = json.dumps(spans)
-    sql.run("INSERT INTO reply_prompts VALUES (?, ?, ?)", conversation.key, reply.id, held)
-    _tie(sql, conversation, reply.id, ties)
+    key, seq, held = conversation.key, conversation.last_seq + 1, pack(spans)
+    sql.run("INSERT INTO reply_prompts VALUES (?, ?, ?, ?)", key, seq, reply.time, held)
+    sql.run_many(
+        "INSERT INTO reply_ties VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        [(key, tie.message_id, seq, tie.author_id) for tie in ties],
+    )
     sql.run(
         "INSERT INTO last_answers VALUES (?, ?, ?) ON CONFLICT (conversation)"
         " DO UPDATE SET spans = excluded.spans, report = excluded.report",
-        conversation.key,
+        key,
         held,
         seal(json.dumps(asdict(report)).encode()),
     )
     return True
-
-
-def _tie(sql: Sql, conversation: Conversation, reply_id: str, ties: Iterable[Tie]) -> None:
-    sql.run_many(
-        "INSERT INTO reply_ties VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        [(conversation.key, tie.message_id, reply_id, tie.author_id) for tie in ties],
-    )
-
-
-def add_sources(
-    sql: Sql,
-    conversation: Conversation,
-    reply_id: str,
-    spans: Sequence[Sequence[int]],
-    ties: Iterable[Tie],
-) -> None:
-    """`spans` include those that the reply had."""
-    statement = "UPDATE reply_prompts SET spans = ? WHERE conversation = ? AND reply_id = ?"
-    sql.run(statement, json.dumps(spans), conversation.key, reply_id)
-    _tie(sql, conversation, reply_id, ties)
 
 
 def _is_outdated(sql: Sql, conversation: Conversation, record: Record) -> bool:
@@ -129,7 +125,7 @@ def _is_outdated(sql: Sql, conversation: Conversation, record: Record) -> bool:
     tied_ids = [tie.message_id for tie in ties]
     fences = barriers.fences(sql, conversation)
     return bool(
-        within(spans, erased_times)
+        holding(spans, erased_times)
         or barriers.buried(sql, conversation, [*tied_ids, *map(barriers.edit_mark, tied_ids)])
         or any(author.opted_out for author in authors.values())
         or any(fences.bar(tie.author_id, reply.thread, reply.time) for tie in ties)
@@ -144,33 +140,34 @@ def last_report(sql: Sql, conversation: Conversation) -> Report | None:
 def drop_last_report(sql: Sql, conversation: Conversation, erased_times: Sequence[int]) -> None:
     """Drop it if it held any of the sorted `erased_times`."""
     rows = sql.rows("SELECT spans FROM last_answers WHERE conversation = ?", conversation.key)
-    if rows and within(json.loads(rows[0][0]), erased_times):
+    if rows and holding(unpack(rows[0][0]), erased_times):
         sql.run("DELETE FROM last_answers WHERE conversation = ?", conversation.key)
 
 
-def tied_to(sql: Sql, conversation: Conversation, message_ids: list[str]) -> list[str]:
-    statement = "SELECT reply_id FROM reply_ties WHERE conversation = ? AND message_id IN ?"
-    return [reply_id for (reply_id,) in sql.rows(statement, conversation.key, message_ids)]
-
-
-def tied_to_author(sql: Sql, conversation: Conversation, author_id: str) -> list[str]:
-    statement = "SELECT reply_id FROM reply_ties WHERE conversation = ? AND author_id = ?"
-    return [reply_id for (reply_id,) in sql.rows(statement, conversation.key, author_id)]
-
-
-def ties_to_unstored(sql: Sql, conversation: Conversation, reply_id: str) -> list[Tie]:
-    """To what was read for a reply without entering the log, apart from its own later parts."""
+def answering(sql: Sql, conversation: Conversation, questions: Sequence[Message]) -> list[int]:
+    """The seqs of the replies to `questions`."""
+    if not questions:
+        return []
+    times = [question.time for question in questions]
     rows = sql.rows(
-        """SELECT message_id, author_id FROM reply_ties ties WHERE conversation = ? AND reply_id = ?
-        AND NOT EXISTS (
-            SELECT 1 FROM messages m WHERE m.conversation = ties.conversation
-            AND erased_in_epoch IS NULL AND id IN (message_id, reply_id)
-            AND m.author_id = ties.author_id
-        )""",
-        conversation.key,
-        reply_id,
+        """SELECT seq FROM messages WHERE conversation = ? AND erased_in_epoch IS NULL
+        AND addressed = 1 AND time BETWEEN ? AND ? AND kind = 'bot' AND reply_to IN ?""",
+        *(conversation.key, min(times), max(times) + _LONGEST_WAIT),
+        [question.id for question in questions],
     )
-    return list(map(Tie._make, rows))
+    return [seq for (seq,) in rows]
+
+
+def tied_to(sql: Sql, conversation: Conversation, message_ids: list[str]) -> set[int]:
+    """The seqs of replies, some of which may have been erased already."""
+    statement = "SELECT reply_seq FROM reply_ties WHERE conversation = ? AND message_id IN ?"
+    return {seq for (seq,) in sql.rows(statement, conversation.key, message_ids)}
+
+
+def tied_ids(sql: Sql, conversation: Conversation, author_id: str) -> list[str]:
+    """The IDs of a person's messages that any reply is tied to."""
+    statement = "SELECT message_id FROM reply_ties WHERE conversation = ? AND author_id = ?"
+    return [message_id for (message_id,) in sql.rows(statement, conversation.key, author_id)]
 
 
 def whole_message(sql: Sql, conversation: Conversation, message_id: str) -> list[Message]:
@@ -178,30 +175,76 @@ def whole_message(sql: Sql, conversation: Conversation, message_id: str) -> list
     return log.by_ids(sql, conversation, [message_id]) or log.select(
         sql,
         conversation,
-        """(m.id, author_id) IN (
-            SELECT reply_id, author_id FROM reply_ties WHERE conversation = ? AND message_id = ?
+        """(seq, author_id) IN (
+            SELECT reply_seq, author_id FROM reply_ties WHERE conversation = ? AND message_id = ?
         )""",
         conversation.key,
         message_id,
     )
 
 
+def times_of(sql: Sql, conversation: Conversation, seqs: list[int]) -> list[int]:
+    """Sorted."""
+    statement = "SELECT time FROM reply_prompts WHERE conversation = ? AND seq IN ?"
+    return sorted(time for (time,) in sql.rows(statement, conversation.key, seqs))
+
+
 def since(sql: Sql, conversation: Conversation, time: int) -> Iterator[Reply]:
-    """In the order that they were stored, so each after all that its prompt held."""
-    rows = sql.stream(
-        """SELECT id, text, spans, time, reply_to FROM messages m LEFT JOIN reply_prompts prompts
-            ON prompts.conversation = m.conversation AND reply_id = id
-        WHERE m.conversation = ? AND erased_in_epoch IS NULL AND addressed = 1 AND time >= ?
-            AND kind = 'bot' ORDER BY seq + 0""",
-        conversation.key,
-        time,
+    """All that could have held a message of that time, each after all that its prompt held."""
+    key, earliest = conversation.key, time - _LONGEST_WAIT
+    # `+ 0` keeps the planner on the indexes by time.
+    ((first_seq,),) = sql.rows(
+        """SELECT MIN(seq + 0) FROM (
+            SELECT seq FROM reply_prompts WHERE conversation = ? AND time >= ?
+            UNION ALL SELECT seq FROM messages
+            WHERE conversation = ? AND erased_in_epoch IS NULL AND addressed = 1 AND time >= ?
+        ) AS later""",
+        *(key, earliest, key, earliest),
     )
-    for reply_id, text, spans, reply_time, question_id in rows:
-        held = json.loads(spans) if spans else [(-FOREVER, reply_time)]
-        yield Reply(reply_id, reply_time, text, question_id, held, bool(spans))
+    rows = sql.stream(
+        """SELECT seq, m.time, text, erased_in_epoch IS NOT NULL, spans
+        FROM messages m LEFT JOIN reply_prompts USING (conversation, seq)
+        WHERE conversation = ? AND seq >= ? AND addressed = 1
+            AND (kind = 'bot' OR spans IS NOT NULL) ORDER BY seq""",
+        key,
+        first_seq,
+    )
+    return map(Reply._make, rows)
 
 
-def forget(sql: Sql, conversation: Conversation, reply_ids: list[str]) -> None:
-    for table in ("reply_prompts", "reply_ties"):
-        statement = f"DELETE FROM {table} WHERE conversation = ? AND reply_id IN ?"
-        sql.run(statement, conversation.key, reply_ids)
+def keep_only_unstored_ties(sql: Sql, conversation: Conversation, seqs: list[int]) -> None:
+    """For replies about to be erased. What they only read may yet be deleted, and be traced."""
+    sql.run(
+        """DELETE FROM reply_ties AS ties WHERE conversation = ? AND reply_seq IN ? AND (
+            EXISTS (
+                SELECT 1 FROM messages m WHERE m.conversation = ties.conversation
+                AND erased_in_epoch IS NULL AND id = message_id
+            ) OR author_id = (
+                SELECT m.author_id FROM messages m WHERE m.conversation = ties.conversation
+                AND seq = reply_seq
+            )
+        )""",
+        conversation.key,
+        seqs,
+    )
+
+
+def forget(sql: Sql, conversation: Conversation, seqs: list[int]) -> None:
+    """For replies whose own echoes are gone, so that nothing can have passed through them."""
+    key = conversation.key
+    sql.run("DELETE FROM reply_prompts WHERE conversation = ? AND seq IN ?", key, seqs)
+    sql.run("DELETE FROM reply_ties WHERE conversation = ? AND reply_seq IN ?", key, seqs)
+
+
+def prune(sql: Sql, conversation: Conversation) -> None:
+    """Drop the records of erased replies that can lead from nothing to nothing still stored."""
+    key, oldest = conversation.key, log.following(sql, conversation, log.START, 1)
+    if not oldest:
+        sql.run("DELETE FROM reply_ties WHERE conversation = ?", key)
+    sql.run(
+        """DELETE FROM reply_prompts AS prompts WHERE conversation = ? AND time < ? AND NOT EXISTS (
+            SELECT 1 FROM reply_ties WHERE conversation = prompts.conversation AND reply_seq = seq
+        )""",
+        key,
+        oldest[0].time - _LONGEST_WAIT if oldest else clock.FOREVER,
+    )

@@ -3,13 +3,14 @@
 A message keeps its time through an edit, and a run of any length is two numbers.
 """
 
+import struct
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 Span = tuple[int, int]
 """The times of a first and a last message."""
 
-_MOST_SPANS = 200
+_PACKED = struct.Struct("<qq")
 
 
 def within(spans: Iterable[Sequence[int]], times: Sequence[int]) -> list[range]:
@@ -20,14 +21,17 @@ def within(spans: Iterable[Sequence[int]], times: Sequence[int]) -> list[range]:
     return [indexes for indexes in found if indexes]
 
 
-def merged(spans: Iterable[Sequence[int]]) -> list[Span]:
-    """Few spans that cover all of `spans`, and more only where there would be very many."""
-    joined: list[Span] = []
-    for first, last in sorted(map(tuple, spans)):
-        if joined and first <= joined[-1][1] + 1:
-            joined[-1] = (joined[-1][0], max(joined[-1][1], last))
-        else:
-            joined.append((first, last))
-    if len(joined) > _MOST_SPANS:
-        joined[: 1 - _MOST_SPANS] = [(joined[0][0], joined[-_MOST_SPANS][1])]
-    return joined
+def holding(spans: Iterable[Span], times: Sequence[int]) -> list[Span]:
+    """Those that hold any of the sorted `times`."""
+    end = len(times)
+    return [
+        span for span in spans if (at := bisect_left(times, span[0])) < end and times[at] <= span[1]
+    ]
+
+
+def pack(spans: Iterable[Span]) -> bytes:
+    return b"".join(_PACKED.pack(*span) for span in spans)
+
+
+def unpack(packed: bytes) -> Iterator[Span]:
+    return _PACKED.iter_unpack(packed)

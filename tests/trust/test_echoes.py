@@ -64,3 +64,48 @@ async def test_a_catch_up_leaves_out_what_was_deleted_while_it_read(slack, relea
     await handled.after("delete", slack.chat.delete(secret))
     released.set()
     assert "abc123" not in (await asking).text + slack.prompt
+
+
+async def test_an_everyday_word_does_not_erase_reply_after_reply(discord):
+    await discord.command("/memory-type window 1")
+    secret = await discord.ask("help with code 4821", reply="Help is coming")
+    for number in range(15):
+        await discord.ask(f"help me {number}", reply=f"Glad to help {number}")
+    await discord.chat.delete(secret)
+    await discord.until_erased("4821")
+    kept = [text for text in await discord.stored() if text.startswith("Glad")]
+    assert kept == [f"Glad to help {number}" for number in range(9, 15)]
+
+
+async def test_no_amount_of_repeating_makes_a_word_everyday(discord):
+    await discord.command("/memory-type window 1")
+    secret = await discord.ask("code 4821", reply="4821")
+    for _ in range(15):
+        await discord.ask("again", reply="Still 4821")
+    await discord.chat.delete(secret)
+    await discord.until_erased("code")
+    assert await discord.stored() == ["again"] * 15
+
+
+async def test_a_word_passes_only_through_replies_that_have_it(discord):
+    await discord.command("/memory-type window 1")
+    secret = await discord.ask("blue 7730")
+    await discord.ask("repeat the number", reply="Surely 7730")
+    await discord.ask("colour of the sky?", reply="Surely blue")
+    await discord.chat.delete(secret)
+    await discord.until_erased("7730")
+    assert (await discord.stored())[-1] == "Surely blue"
+
+
+async def test_erasing_everything_leaves_no_record_of_replies(discord):
+    root = await discord.say("token abc123", by=discord.bo, mention=False)
+    await discord.chat.delete(await discord.ask("what is this?", thread=root))
+    await discord.until_erased("what is this?")
+    await discord.ask("hello")
+    await discord.command("/memory forget all confirm")
+    for table in ("reply_prompts", "reply_ties", "last_answers"):
+        assert not await discord.services.database.read(rows_of, table)
+
+
+def rows_of(sql, table):
+    return sql.rows(f"SELECT * FROM {table}")
