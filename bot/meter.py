@@ -6,7 +6,6 @@ through a crash.
 
 import asyncio
 import time
-from collections import Counter
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
@@ -41,21 +40,35 @@ class Account(NamedTuple):
     owner: str
 
 
+class _Claim(NamedTuple):
+    """What one call asks of the caps."""
+
+    day: str
+    accounts: Sequence[Account]
+    purpose: Purpose
+    prompt: int
+    answer: int
+
+    def charge(self, sql: Sql, tokens: int) -> dict[str, int]:
+        names = [account.name for account in self.accounts]
+        return usage.spend(sql, self.day, names, self.purpose, tokens)
+
+
 class _NoRoom(ModelUnavailable):
     def __init__(self, account: Account) -> None:
         has = "have" if account.owner == "You" else "has"
         super().__init__(
             f"{account.owner} {has} reached today's token limit. It resets at 00:00 UTC."
         )
-        self.account = account.name
+        self.account = account
 
 
 class Meter:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self._settings = settings
-        self._unsettled: Counter[str] = Counter()
-        self._next_settlement = asyncio.Event()
+        self._unsettled: dict[asyncio.Future[None], Sequence[Account]] = {}
+        """The calls under way in this process, with the accounts that each has reserved from."""
         self._waiting = Queues()
 
     def accounts(self, payer: Payer) -> list[Account]:
@@ -81,13 +94,14 @@ class Meter:
         schema: Mapping[str, object] | None = None,
     ) -> AsyncGenerator[str]:
         """`ChatModel.stream`, after which `used.tokens` is always what was charged."""
-        day, accounts, prompt = clock.day_of(clock.now()), self.accounts(payer), tokens_of(turns)
-        names, reserved = [account.name for account in accounts], 0
+        # A server that ignores `max_tokens` is cut off only at `CAP_SLACK` times as many.
+        day, prompt, answer = clock.day_of(clock.now()), tokens_of(turns), CAP_SLACK * max_tokens
+        claim, reserved = _Claim(day, self.accounts(payer), payer.purpose, prompt, answer), 0
         if model.configured:
-            # A server that ignores `max_tokens` is cut off only at `CAP_SLACK` times as many.
-            reserved = await self._reserve(day, accounts, payer, prompt, CAP_SLACK * max_tokens)
+            reserved = await self._reserve(claim)
             max_tokens = (reserved - prompt) // CAP_SLACK
-        self._unsettled.update(names)
+        settled = asyncio.get_running_loop().create_future()
+        self._unsettled[settled] = claim.accounts
         started, refused = time.monotonic(), False
         try:
             async with aclosing(model.stream(turns, max_tokens, used, schema)) as texts:
@@ -100,75 +114,66 @@ class Meter:
             raise
         finally:
             used.tokens = used.tokens or (0 if refused else prompt + used.received_tokens)
-            await asyncio.shield(self._settle(day, names, payer.purpose, used.tokens - reserved))
+            await asyncio.shield(self._settle(claim, used.tokens - reserved, settled))
 
-    async def _reserve(
-        self, day: str, accounts: Sequence[Account], payer: Payer, prompt: int, answer: int
-    ) -> int:
-        """Calls under way give back most of what they reserved, so a reply waits for them."""
-
-        async def reserve(shortest: int = answer) -> int:
-            write = self._database.write
-            return await write(_reserve, day, accounts, payer.purpose, prompt, answer, shortest)
-
+    async def _reserve(self, claim: _Claim) -> int:
+        """Upkeep gets all that it asks for or nothing. A reply may wait, or take less."""
         try:
-            return await reserve()
+            return await self._database.write(_take, claim, claim.answer)
         except _NoRoom as refusal:
-            if payer.purpose == "upkeep":
+            if claim.purpose == "upkeep":
                 raise
-            full = refusal.account
-        with self._waiting.joined(full) as turn:
-            async with turn:
-                while self._unsettled[full]:
-                    settlement = self._next_settlement
-                    try:
-                        return await reserve()
-                    except _NoRoom as refusal:
-                        if refusal.account != full:
-                            break
-                    await settlement.wait()
-                else:
-                    return await reserve(min(answer, CAP_SLACK * SHORTEST_USEFUL_REPLY))
-        return await self._reserve(day, accounts, payer, prompt, answer)
+            return await self._wait_in_line(claim, refusal.account)
 
-    async def _settle(self, day: str, names: Sequence[str], purpose: Purpose, change: int) -> None:
+    async def _wait_in_line(self, claim: _Claim, full: Account) -> int:
+        """A line for each cap, so that a settlement wakes one reply, and no cap stalls another."""
+        try:
+            with self._waiting.joined(full) as turn:
+                async with turn:
+                    return await self._take_as_calls_settle(claim, full)
+        except _NoRoom as refusal:
+            if refusal.account == full:
+                raise
+            return await self._wait_in_line(claim, refusal.account)
+
+    async def _take_as_calls_settle(self, claim: _Claim, full: Account) -> int:
+        """Calls under way give back most of what they reserved. After the last, take the rest."""
+        while calls := [call for call, charged in self._unsettled.items() if full in charged]:
+            try:
+                return await self._database.write(_take, claim, claim.answer)
+            except _NoRoom as refusal:
+                if refusal.account != full:
+                    raise
+            await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
+        shortest = min(claim.answer, CAP_SLACK * SHORTEST_USEFUL_REPLY)
+        return await self._database.write(_take, claim, shortest)
+
+    async def _settle(self, claim: _Claim, change: int, settled: asyncio.Future[None]) -> None:
         try:
             # If this fails the reservation stands, which errs on the side of the cap.
             with suppress(StorageError):
                 if change:
-                    await self._database.write(usage.spend, day, names, purpose, change)
+                    await self._database.write(claim.charge, change)
         finally:
-            for name in names:
-                self._unsettled[name] -= 1
-                if not self._unsettled[name]:
-                    del self._unsettled[name]
-            self._next_settlement.set()
-            self._next_settlement = asyncio.Event()
+            del self._unsettled[settled]
+            settled.set_result(None)
 
 
-def _reserve(
-    sql: Sql,
-    day: str,
-    accounts: Sequence[Account],
-    purpose: Purpose,
-    prompt: int,
-    answer: int,
-    shortest: int,
-) -> int:
+def _take(sql: Sql, claim: _Claim, shortest_answer: int) -> int:
     """Reserve the prompt and as much of the answer as the caps leave. Raising rolls it back."""
-    names = [account.name for account in accounts]
-    totals = usage.spend(sql, day, names, purpose, prompt + answer)
-    share = UPKEEP_SHARE if purpose == "upkeep" else 1
+    wanted = claim.prompt + claim.answer
+    totals = claim.charge(sql, wanted)
+    share = UPKEEP_SHARE if claim.purpose == "upkeep" else 1
     excess, fullest = max(
         (totals[account.name] - int(account.cap * share) if account.cap else 0, account)
-        for account in accounts
+        for account in claim.accounts
     )
     if excess <= 0:
-        return prompt + answer
-    if answer - excess < shortest:
+        return wanted
+    if claim.answer - excess < shortest_answer:
         raise _NoRoom(fullest)
-    usage.spend(sql, day, names, purpose, -excess)
-    return prompt + answer - excess
+    claim.charge(sql, -excess)
+    return wanted - excess
 
 
 @dataclass(frozen=True, slots=True)
