@@ -95,7 +95,9 @@ def accuracy(chats: Sequence[Chat], curves_file: Path) -> None:
 
 def speed(chats: Sequence[Chat], name: str, count: int) -> None:
     search = PEERS[name](list(long_history(chats, count)), 10)
-    print(f"{name}, {count:,} messages: {latency(search, sample_questions(chats, 200))}")
+    questions = sample_questions(chats, 200)
+    print(f"{name}, {count:,} messages: {latency(search, questions)}")
+    print(f"  of which embedding the question: {latency(_minilm().embed_query, questions)}")
 
 
 if __name__ == "__main__":

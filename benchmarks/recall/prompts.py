@@ -15,7 +15,7 @@ from memory.manager import MemoryManager
 from memory.prompt import build_prompt
 from memory.recall import Recall
 from memory.transcript import contained
-from memory.types import auto, buffer, choose, token, vector
+from memory.types import TYPES, auto, choose, token, vector
 from memory.types.base import Choice
 from storage import clock
 from storage.database import Database
@@ -23,9 +23,10 @@ from storage.log import Message
 
 ROOM = 100_000
 SIZES = (500, 1000, 2000, 3000, 6000)
+SWEPT = (auto.TYPE, vector.TYPE, token.TYPE)
 CHOICES = [
-    *(choose(kind.TYPE, size) for kind in (auto, vector, token) for size in SIZES),
-    choose(buffer.TYPE),
+    *(choose(kind, size) for kind in SWEPT for size in SIZES),
+    *(choose(kind) for kind in TYPES if kind not in SWEPT),
 ]
 
 

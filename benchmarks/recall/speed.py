@@ -26,9 +26,10 @@ async def latency(recall: Recall, conversation: Conversation, questions: Sequenc
     return percentiles([await timed(recall, conversation, question) for question in questions])
 
 
-async def compare(folder: Path, peers_python: str | None) -> None:
+async def compare(folder: Path, peers_python: str | None, shrink: int) -> None:
     chats = read_chats(folder)
-    for count, peers in PEERS_BY_SIZE.items():
+    for full_count, peers in PEERS_BY_SIZE.items():
+        count = max(full_count // shrink, 1)
         async with opened() as (database, recall):
             conversation = await store(database, "long", long_history(chats, count))
             await recall.index(conversation)
@@ -43,5 +44,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--peers", metavar="PYTHON", help="the interpreter of the peers' venv")
+    parser.add_argument("--shrink", type=int, default=1, help="divide the sizes, for a quick try")
     arguments = parser.parse_args()
-    asyncio.run(compare(arguments.data, arguments.peers))
+    asyncio.run(compare(arguments.data, arguments.peers, arguments.shrink))

@@ -22,6 +22,9 @@ SMALL_TALK = _words("""
     see sorry sounds sure thank thanks thx ty welcome wow yeah yep yes yo
 """)
 
+# These are small talk only beside a greeting or thanks.
+PADDING = _words("backscroll bot buddy day everybody everyone folks friend guys man mate one today")
+
 # Stems that frame a question ("what did she say about ...") and are rarely in its answer.
 FRAMING = _words(
     "ask describ discuss kind mention rememb remind say share sort talk tell think type"

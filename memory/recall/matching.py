@@ -17,6 +17,7 @@ from storage import clock
 OTHER_FORM = 0.55
 TYPO = 0.7
 RELATED = 0.7
+LONG_WORD = 8
 # How much the words of an echo count; see `traits.ECHO`.
 ECHO_TRUST = 0.4
 # Things are told of for some days after they happen, and less often before.
@@ -38,7 +39,7 @@ class Matches:
         self.strength = np.zeros((len(words), len(channel) + 1), np.uint8)
         """For each word, how well each row matches it, up to `FULL`."""
         self._hits = [
-            self._match(strength, *_terms_for(word, vector, embedder))
+            self._match(strength, *_terms_for(word, vector, embedder, channel))
             for word, vector, strength in zip(words, word_vectors, self.strength, strict=True)
         ]
         stated = np.array(list(question.words.values()))
@@ -125,10 +126,17 @@ class Matches:
         return share
 
 
-def _terms_for(word: str, vector: Floats, embedder: Embedder) -> tuple[Ints, Floats]:
-    strengths = {} if embedder.is_common(word) else dict.fromkeys(typo_terms(word), TYPO)
+def _terms_for(
+    word: str, vector: Floats, embedder: Embedder, channel: Channel
+) -> tuple[Ints, Floats]:
+    exact = term(stem(word))
+    # A common word is spelt right here, but a long one may be there only as a typo.
+    misspelt = not embedder.is_common(word) or (
+        len(word) >= LONG_WORD and exact not in channel.postings
+    )
+    strengths = dict.fromkeys(typo_terms(word), TYPO) if misspelt else {}
     strengths |= dict.fromkeys(loose_terms(word), OTHER_FORM)
-    strengths[term(stem(word))] = 1
+    strengths[exact] = 1
     terms, values = np.array(list(strengths)), np.array(list(strengths.values()))
     if not (word.isascii() and word.isalpha()):
         return terms, values

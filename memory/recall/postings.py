@@ -36,6 +36,9 @@ class Postings:
     def nbytes(self) -> int:
         return sum(run.nbytes for run in self._runs)
 
+    def __contains__(self, term: int) -> bool:
+        return bool(self.first(np.array([term]))[0] >= 0)
+
     def add(self, keys: Keys) -> None:
         while self._runs and len(self._runs[-1]) < min(
             8 * len(keys) + 4096, LONGEST_RUN - len(keys)

@@ -1,11 +1,12 @@
 """Reads a question: which words it seeks, whom and when it is about, and what it asks for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memory.recall import traits
 from memory.recall.channel import Channel
-from memory.recall.english import FRAMING, SMALL_TALK
+from memory.recall.english import FRAMING, PADDING, SMALL_TALK
 from memory.recall.people import Person, people_named
 from memory.recall.periods import Period, find_period
 from memory.recall.query import Query
@@ -14,6 +15,7 @@ from memory.recall.words import fold, split_words, stem
 
 MOST_WORDS = 24
 MOST_PEOPLE = 4
+ENOUGH_WORDS = 3
 # A pasted log is asked about at its start or its end.
 EDGE_CHARACTERS = 1000
 # How much a word counts when it is not the question's own subject.
@@ -24,6 +26,7 @@ DATE_WORD = 0.2
 ASKER = 0.2
 
 _ASKER = re.compile(r"\b(?:(?<!how do )(?<!can )(?<!should )i|im|my|mine|myself|about me)\b")
+_HOW_ARE_YOU = re.compile(r"\bhow (?:are (?:you|things)|(?:is|was) your)\b")
 _LOWER_CASE_WORD = re.compile(r"(?<![@\w])[a-z]+")
 _POINTS_BACK = re.compile(
     r"^(?:and|but|so|also|what about|how about)\b|\b(?:it|that|this|there|then|those|them|they|he"
@@ -60,8 +63,10 @@ class Question:
 
 def is_small_talk(text: str) -> bool:
     folded = fold(abridge(text))
-    words = split_words(folded)
-    if not SMALL_TALK.issuperset(words):
+    words = set(split_words(folded))
+    if words & SMALL_TALK or _HOW_ARE_YOU.search(folded):
+        words -= PADDING
+    if not words <= SMALL_TALK:
         return False
     # "Why?" and "who am I" have no content words either, but they do ask something.
     asks = bool(re.search(r"\bwh(?:o|at|en|ere|y|ich)\b", folded))
@@ -80,9 +85,7 @@ def read_question(query: Query, channel: Channel) -> Question:
     own = split_words(undated)
     words = {word: FRAMING_WORD if stem(word) in FRAMING else 1.0 for word in own}
     if _is_follow_up(undated, own, period):
-        for turn in reversed(query.earlier[-2:]):
-            borrowed = split_words(fold(abridge(turn)))[: MOST_WORDS // 2]
-            words |= {word: BORROWED for word in borrowed if word not in words}
+        words |= {word: BORROWED for word in _subject_of(query.earlier) if word not in words}
     lower_case = set(_LOWER_CASE_WORD.findall(abridge(query.text)))
     people = people_named(list(words), set(own) - lower_case, channel)
     if period:
@@ -108,6 +111,16 @@ def _is_follow_up(folded: str, words: list[str], period: Period | None) -> bool:
     if _POINTS_BACK.search(folded):
         return len(words) <= 3
     return not (words or period or _ASKER.search(folded))
+
+
+def _subject_of(turns: Sequence[str]) -> list[str]:
+    """The last exchange's words, and earlier ones while those are too few to go on."""
+    words: list[str] = []
+    for count, turn in enumerate(reversed(turns), 1):
+        words += split_words(fold(abridge(turn)))[: MOST_WORDS // 2]
+        if count >= 2 and len(set(words)) >= ENOUGH_WORDS:
+            break
+    return words
 
 
 def _most_telling(words: dict[str, float]) -> dict[str, float]:

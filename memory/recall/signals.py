@@ -14,24 +14,24 @@ from memory.recall.question import Question
 BY_WORDS = 128
 BY_MEANING = 32
 WITH_NEIGHBOURS = 24
+MOST_REPLIES = 64
 # Unrelated texts are seldom more alike than this.
 LEAST_SIMILARITY = 0.2
 LEAST_SPREAD = 0.12
 FAINT_WORDS = 0.1
 FAINT_MEANING = 0.25
 
-# How much of a neighbour's match rubs off on a row, by its distance. Answers follow questions.
-_REACH = {0: 1.0, -1: 1.0, 1: 0.8, -2: 0.8, 2: 0.7, -3: 0.6, 3: 0.5, -4: 0.5}
-_STEPS = np.array(list(_REACH))
-_SHARES = np.array(list(_REACH.values()), np.float32)
-SELF, BEFORE, AFTER = 0, 1, 2
-CLOSE = slice(0, 5)
-EARLIER = [BEFORE, 3]
+# A row's window: how far off each neighbour is, and how much of its match rubs off on the row.
+# Answers follow questions. The parent, which it replies to or its thread's root, may be anywhere.
+_STEPS = np.array([0, -1, 1, -2, 2, 0, -3, 3, -4])
+_SHARES = np.array([1.0, 1.0, 0.8, 0.8, 0.7, 1.0, 0.6, 0.5, 0.5], np.float32)
+SELF, BEFORE, AFTER, TWO_BEFORE, TWO_AFTER, PARENT = range(6)
+CLOSE = slice(PARENT + 1)
 
 
 class Candidates(NamedTuple):
     window: Ints
-    """A column for each: its row, then its neighbours' in the order of `_REACH`, or -1."""
+    """A column for each: its row, then its neighbours' in the order of `_STEPS`, or -1."""
     signals: dict[str, Floats | Mask]
     related: Mask
     """Whether anything at all ties it to the question."""
@@ -51,7 +51,11 @@ def choose(
     if channel.model_vectors and model_vector is not None:
         chosen.append(channel.model_vectors.nearest(model_vector, BY_MEANING, groups))
     seeds = by_words[best(rough[by_words], WITH_NEIGHBOURS)]
-    chosen.append(windows(channel, seeds[allowed[seeds]])[CLOSE].ravel())
+    seeds = seeds[allowed[seeds]]
+    chosen.append(windows(channel, seeds)[CLOSE].ravel())
+    if channel.has_links:
+        places, replies = channel.postings.find(channel["id"][seeds] ^ REPLY_TO)
+        chosen.append(replies[best(rough[seeds][places] * groups[0][replies], MOST_REPLIES)])
     rows = np.unique(np.concatenate(chosen))
     return np.asarray(rows[allowed[rows]])
 
@@ -59,10 +63,12 @@ def choose(
 def windows(channel: Channel, rows: Ints) -> Ints:
     """A reply and what it answers are next to each other, however much was said in between."""
     window = channel.timeline.around(rows, _STEPS)
+    window[PARENT] = -1
     if channel.has_links:
         parent, opening = channel["parent"][rows], channel["start"][rows] == 0
+        window[PARENT] = np.where(parent > 0, channel.postings.first(parent), -1)
         is_reply = (parent != channel["thread"][rows]) | (window[BEFORE] < 0)
-        parents = np.where(is_reply & opening & (parent > 0), channel.postings.first(parent), -1)
+        parents = np.where(is_reply & opening, window[PARENT], -1)
         replies = channel.postings.first(channel["id"][rows] ^ REPLY_TO)
         for side, linked in ((BEFORE, parents), (AFTER, replies)):
             window[side] = np.where(linked >= 0, linked, window[side])
@@ -78,13 +84,14 @@ def measure(
     # An echo is context only for the message that comes right after it.
     heard = exists & (kinds & traits.ECHO == 0)
     heard[:AFTER] = exists[:AFTER]
-    bursts = channel.timeline.burst[rows]
+    # A reply belongs to its parent's burst too.
+    bursts = channel.timeline.burst[[rows, np.where(heard[PARENT], window[PARENT], rows)]]
     times, terms = channel["time"][rows], channel["terms"][rows]
 
     strength = matches.strength.take(window, axis=1) * (_SHARES[:, None] * heard / FULL)
     words = matches.weights @ strength[:, SELF] / (0.7 + 0.3 * terms / terms.mean())
     words_nearby = matches.weights @ strength.max(axis=1)
-    said_before = strength[:, EARLIER].max(axis=1)
+    said_before = np.maximum(strength[:, BEFORE], strength[:, TWO_BEFORE])
     likeness = channel.vectors.similarity(rows, matches.word_vectors.T).T
     meaning = _similarity(channel, matches.vector, model_vector, window[CLOSE]) * heard[CLOSE]
     authors = channel["author"][window[:AFTER]]
@@ -105,7 +112,8 @@ def measure(
         # A question of many words is answered over several messages; one of few, by a single one.
         "words_nearby": words_nearby * np.log1p(len(question.words)),
         "words_first": matches.weights @ np.maximum(strength[:, SELF] - said_before, 0),
-        "words_in_burst": matches.burst_words[bursts],
+        "words_in_parent": matches.weights @ strength[:, PARENT],
+        "words_in_burst": matches.burst_words[bursts].max(axis=0),
         "meaning_of_missing_words": matches.weights @ (likeness * (1 - strength[:, SELF])),
         "meaning_by_model": _relative(meaning[SELF], FAINT_MEANING) * (model_vector is not None),
         "meaning_nearby": meaning.max(axis=0),
@@ -115,7 +123,7 @@ def measure(
         "named_on_self": by_named & (kinds[SELF] & traits.FIRST_PERSON > 0),
         "mentions_named": mention_rarity @ mentioned[:, SELF],
         "named_nearby": matches.prominence @ (spoke | mentioned).any(axis=1) / max(people, 1),
-        "named_in_burst": matches.burst_people[bursts],
+        "named_in_burst": matches.burst_people[bursts].max(axis=0),
         "near_period": near_period,
         "dated_in_period": near_period * (kinds[SELF] & traits.TELLS_TIME > 0),
         "tells_when": asked_for & traits.TELLS_TIME > 0,

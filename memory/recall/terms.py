@@ -7,6 +7,7 @@ from memory.recall.words import is_unspaced, stem
 
 # Words that begin alike are often forms of one word, in languages that have no stemmer here.
 ROOT_LETTERS = 5
+_KEYS = [letter.encode() for letter in ascii_lowercase]
 _FIRST_HAN = "\u3400"
 _FIRST_HANGUL = "\uac00"
 
@@ -45,12 +46,12 @@ def typo_terms(word: str) -> list[int]:
     stemmed = stem(word)
     if not (ROOT_LETTERS <= len(stemmed) <= 20 and stemmed.isascii() and stemmed.isalpha()):
         return []
-    slips = []
-    for place in range(1, len(stemmed) + 1):
-        head, tail = stemmed[:place], stemmed[place:]
+    letters, slips = stemmed.encode(), []
+    for place in range(1, len(letters) + 1):
+        head, tail = letters[:place], letters[place:]
         slips += [head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]]
-        slips += [head + key + rest for rest in (tail, tail[1:]) for key in ascii_lowercase]
-    return [crc32(slip.encode()) for slip in slips]
+        slips += [head + key + rest for rest in (tail, tail[1:]) for key in _KEYS]
+    return list(map(crc32, slips))
 
 
 def _characters(word: str) -> list[int]:

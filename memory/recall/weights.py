@@ -38,6 +38,7 @@ CHOSEN = {
     "meaning_by_model": 1.0,
     # The public data has no bot and no threads, so the behavioural tests set these.
     "echo": -1.5,
+    "words_in_parent": 1.5,
     "same_thread": 0.7,
 }
 

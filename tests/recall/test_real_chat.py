@@ -79,6 +79,8 @@ async def test_a_follow_up_leans_on_the_turns_before_it(room):
     room.chatter()
     earlier = ["where did the hiking trip go?", "To Patagonia."]
     assert await room.found("and when was that?", 1, earlier=earlier) == [trip]
+    earlier += ["and who went?", "Ada."]
+    assert await room.found("why?", 1, earlier=earlier) == [trip]
 
 
 async def test_a_new_subject_does_not(room):
@@ -114,7 +116,18 @@ async def test_a_far_reply_is_a_neighbour(room, link):
     room.chatter(10)
     answer = room.say("Bo", "Bellavista, no contest", **{link: question})
     room.chatter(10)
-    assert answer in await room.found("which hotel for the offsite?", 3)
+    assert answer in await room.found("which hotel for the offsite?", 2)
+
+
+@pytest.mark.parametrize("link", ["reply_to", "thread"])
+async def test_so_is_every_later_reply(room, link):
+    question = room.say("Ada", "what should we name the new cluster?")
+    for text in ("hmm", "let me think", "no idea"):
+        room.chatter(100)
+        room.say("Bo", text, **{link: question})
+    room.next_day()
+    answer = room.say("Cy", "Orion", **{link: question})
+    assert answer in await room.found("what is the new cluster called?", 8)
 
 
 async def test_the_askers_thread_breaks_a_tie(room):
@@ -161,6 +174,7 @@ async def test_so_does_a_correction_in_a_late_reply(room):
         ("see https://grafana.example.com/d/42", "see the other one", "the grafana link"),
         ("kubernetes is down", "jenkins is down", "is kuberentes down?"),
         ("she is at the hopsital", "she is at the office", "hospital"),
+        ("the resturant is Luigi's", "the cafe is closed", "which restaurant?"),
         ("meet at Café Zoë", "meet at the station", "cafe zoe"),
         ("vivo en Malaga", "vivo en Bilbao", "¿quién vive en Málaga?"),
         ("las reuniones son los lunes", "las fiestas son los martes", "¿cuándo es la reunión?"),
@@ -224,7 +238,9 @@ async def test_what_only_the_bot_said_is_found(room):
     assert await room.found("how hot for the focaccia?", 1) == [recipe]
 
 
-@pytest.mark.parametrize("text", ["hi", "thanks!", "lol ok", "good morning, how are you?", "👍"])
+@pytest.mark.parametrize(
+    "text", ["hi", "thanks!", "lol ok", "morning everyone", "how are you today?", "nice one", "👍"]
+)
 async def test_small_talk_recalls_nothing(room, text):
     room.say("Ada", "good morning, and thanks for yesterday")
     room.chatter()
