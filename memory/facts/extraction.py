@@ -83,13 +83,28 @@ def calls_for(messages: Sequence[Message], window: int) -> list[list[Line]]:
 
 
 async def propose(model: BackgroundModel, lines: Sequence[Line], window: int) -> list[Proposal]:
+    """Lines rich in facts can outrun the answer's room. It then goes on from where that ended."""
+    proposals: list[Proposal] = []
+    done = 0
+    for _ in range(MOST_PIECES):
+        answer = await _ask(model, lines[done:], window)
+        found = list(islice(_proposals(answer), MOST_FACTS))
+        if not (found or proposals or _NO_FACTS.search(answer)):
+            raise Unusable("The model's answer was not a list of facts.")
+        proposals += [p._replace(line=p.line and p.line + done) for p in found]
+        is_whole = len(found) < MOST_FACTS and answer.count("[") <= answer.count("]")
+        reached = max((proposal.line or 0 for proposal in found), default=0)
+        if is_whole or not 1 < reached <= len(lines) - done:
+            break
+        # The line that it reached may have had more to give.
+        done += reached - 1
+    return proposals
+
+
+async def _ask(model: BackgroundModel, lines: Sequence[Line], window: int) -> str:
     numbered = [f"{number}. {line(Quote(*said))}" for number, said in enumerate(lines, 1)]
     turns = request(INSTRUCTIONS, numbered, CLOSING)
-    answer = await model.complete(turns, answer_tokens(window), SCHEMA)
-    proposals = list(islice(_proposals(answer), MOST_FACTS))
-    if not proposals and not _NO_FACTS.search(answer):
-        raise Unusable("The model's answer was not a list of facts.")
-    return proposals
+    return await model.complete(turns, answer_tokens(window), SCHEMA)
 
 
 def _proposals(answer: str) -> Iterator[Proposal]:

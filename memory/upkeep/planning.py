@@ -1,6 +1,6 @@
 """Chooses a conversation's next step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from memory.context import Quote
 from memory.facts import extraction
@@ -12,10 +12,10 @@ from memory.tokens import count_tokens
 from memory.transcript import Budget
 from memory.upkeep.due import due_stretches, horizon
 from memory.upkeep.steps import Batch, Extracting, Merging, Reconciling, Step, Summarizing
-from storage import facts, segments, summaries
+from storage import conversations, facts, segments, summaries
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.log import START, Message
+from storage.log import START, Message, Position
 from storage.segments import SOURCES, Layer, Stretch
 
 # Shares of the summary's budget.
@@ -25,6 +25,7 @@ MERGED_SHARE = 0.45
 MOST_UNCHECKED = 500
 MOST_MESSAGES = 1000
 MOST_ROOTS = 500
+REOPENED_AT_ONCE = 500
 # The tail, and the one gap before it: if that is not due, no other is.
 GAPS_TO_LOOK_AT = 2
 
@@ -62,9 +63,19 @@ def reconcile(sql: Sql, conversation: Conversation, policy: Policy) -> None:
     """Reopen the leaves that messages have arrived in. The caller has locked `conversation`."""
     layer = Layer(conversation.key, policy.layer)
     if (checked := segments.checked(sql, layer)) is not None:
-        drop = facts.drop_holding if layer.name == "facts" else summaries.drop_holding
-        drop(sql, layer, segments.latecomers(sql, layer, checked))
+        _reopen(sql, layer, segments.latecomers(sql, layer, checked))
     segments.mark_checked(sql, layer, conversation.last_seq)
+
+
+def reopen_set_aside(sql: Sql, layer: Layer) -> None:
+    conversations.lock(sql, layer.conversation)
+    while stretches := segments.set_aside(sql, layer, REOPENED_AT_ONCE):
+        _reopen(sql, layer, [stretch.until for stretch in stretches])
+
+
+def _reopen(sql: Sql, layer: Layer, positions: Sequence[Position]) -> None:
+    drop = facts.drop_holding if layer.name == "facts" else summaries.drop_holding
+    drop(sql, layer, positions)
 
 
 def extraction_cost(message: Message) -> int:

@@ -23,6 +23,7 @@ from storage import clock, conversations, leases
 from storage.conversations import Conversation
 from storage.database import Database, Sql, StorageError
 from storage.leases import Job
+from storage.segments import Layer
 
 KIND = "upkeep"
 CALLS_AT_ONCE = 2
@@ -61,6 +62,7 @@ class Upkeep:
         self._turns = asyncio.Semaphore(CALLS_AT_ONCE)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._woken: set[int] = set()
+        self._proven: set[Layer] = set()
         self._closed = False
 
     def wake(self, conversation: Conversation) -> None:
@@ -68,6 +70,12 @@ class Upkeep:
         if self._choice_of(conversation).policy:
             self._woken.add(conversation.key)
             self._start(conversation.key, was_left=False)
+
+    async def try_again(self, conversation: Conversation) -> None:
+        """Make the batches that were set aside due once more."""
+        if policy := self._choice_of(conversation).policy:
+            layer = Layer(conversation.key, policy.layer)
+            await self._database.write(planning.reopen_set_aside, layer)
 
     async def resume(self) -> None:
         """Take up work that a process left unfinished, or that has waited out its back-off."""
@@ -164,6 +172,7 @@ class Upkeep:
         policy, step = await self._database.read(self._plan, job.conversation, window)
         if not (policy and step):
             return False
+        layer = Layer(conversation.key, policy.layer)
         try:
             result = await step.perform(model)
         except ModelUnavailable:
@@ -174,8 +183,16 @@ class Upkeep:
                 return True
             if trouble.attempts < len(BACKOFF):
                 raise
-            logger.warning("Upkeep of conversation %d sets a batch aside: %s", job[0], error)
+            logger.warning(
+                "Upkeep of conversation %d sets a batch aside: %s", job.conversation, error
+            )
             result = step.give_up()
+        else:
+            if result.content.items and layer not in self._proven:
+                # A change of model takes a restart. One that fails at everything never gets here,
+                # so restarting it spends nothing twice.
+                self._proven.add(layer)
+                await self.try_again(conversation)
         return await self._database.write(self._commit, job, policy, step, result)
 
     def _plan(self, sql: Sql, key: int, window: int) -> tuple[Policy | None, Step | None]:

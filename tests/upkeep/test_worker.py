@@ -5,7 +5,7 @@ import pytest
 
 from memory.model import ContextOverflow, ModelUnavailable
 from memory.tokens import count_tokens
-from tests.upkeep.channel import ScriptedModel, faithful, filler, one_engine, opened
+from tests.upkeep.channel import ScriptedModel, codes, faithful, filler, one_engine, opened
 
 BOTH_LAYERS = pytest.mark.parametrize("choice", [("summary-buffer", 5), ("graph", None)])
 
@@ -176,3 +176,26 @@ async def test_few_conversations_call_the_model_at_once(database):
         gate.open.set()
         await channel.upkeep.drain()
         assert len(channel.model.prompts) == 5
+
+
+@BOTH_LAYERS
+async def test_a_better_model_gets_what_was_set_aside_and_a_bad_one_does_not(channel, choice):
+    async def restart_and_say(text):
+        await channel.upkeep.close()
+        channel.upkeep = channel.new_process()
+        channel.model.prompts.clear()
+        await channel.say(text)
+        for _ in range(3):
+            await channel.skip_the_wait()
+
+    await channel.choose(*choice)
+    channel.model.script = lambda prompt, schema: " "
+    await restart_and_say("Ada leads k1")
+    await restart_and_say("Bo leads k2")
+    assert (await channel.owed()).set_aside
+    assert "k1" not in "".join(channel.model.prompts)
+
+    channel.model.script = faithful
+    await restart_and_say("Cy leads k3")
+    assert not (await channel.owed()).set_aside
+    assert {"k1", "k2", "k3"} <= set(codes(await derived(channel)))
