@@ -1,26 +1,29 @@
-"""Draws facts as a graph. Names and relations each take a cell of a grid, so none overlap."""
+"""Draws facts as trees that read from left to right, a row for each branch.
+
+A web of more than a few dozen facts cannot be read, as every line passes through others' labels.
+Here no lines cross at any size; the price is that a name may stand in more than one place.
+"""
 
 import io
-import textwrap
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
+from math import sqrt
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from memory.facts import Fact
 
-MOST_FACTS = 200
-CELL = np.array([156, 58])
-TEXT_WIDTH = 128
+HOPS = 2
+# A name with more facts gets further trees, which can stand side by side.
+MOST_BRANCHES = 25
 TEXT_SIZE = 15
-EDGE_LENGTH = 220
-# Unconnected parts are laid out as if they were this many steps apart.
-FARTHEST = 5
-LAYOUT_ROUNDS = 60
-WIDER_THAN_TALL = np.array([1.25, 0.85])
+LONGEST_LABEL = 32
+# In pixels.
+ROW, MARGIN, PADDING, FORK, ARROW = 32, 28, 8, 14, 20
+WIDER_THAN_TALL = 1.4
 
 PAPER, INK, FAINT = "#ffffff", "#1f2430", "#566074"
 LINE, SUBJECT, OBJECT = "#aab3c5", "#c9dcff", "#eef1f6"
@@ -32,134 +35,92 @@ FONT_FILES = (
 )
 NO_FONT = "(see the list)"
 
-Points = NDArray[np.float64]
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
+@dataclass(frozen=True, slots=True)
+class Tree:
+    relation: str
+    """What leads to it; nothing for a root."""
+    name: str
+    branches: Sequence["Tree"]
+    is_subject: bool
+
+    @property
+    def rows(self) -> int:
+        return sum(branch.rows for branch in self.branches) or 1
+
+
+def forest(facts: Sequence[Fact]) -> list[Tree]:
+    """Each fact is one branch. A name's own facts hang from the first place that it stands in."""
+    undrawn: defaultdict[str, list[Fact]] = defaultdict(list)
+    for fact in facts:
+        undrawn[fact.subject].append(fact)
+    subjects, objects = set(undrawn), {fact.object for fact in facts}
+
+    def grow(relation: str, name: str, hops: int) -> Tree:
+        own = undrawn[name][: MOST_BRANCHES if hops else 0]
+        del undrawn[name][: len(own)]
+        branches = [grow(fact.relation, fact.object, hops - 1) for fact in own]
+        return Tree(relation, name, branches, name in subjects)
+
+    # Starting where nothing points keeps chains whole.
+    trees = []
+    for name in sorted(undrawn, key=lambda name: (name in objects, name.casefold())):
+        while undrawn[name]:
+            trees.append(grow("", name, HOPS))
+    return trees
+
+
 def draw_graph(facts: Sequence[Fact]) -> bytes:
-    """A PNG of the first `MOST_FACTS`. There must be at least one."""
-    facts = facts[:MOST_FACTS]
-    names = list(dict.fromkeys(name for fact in facts for name in (fact.subject, fact.object)))
-    edges = np.array([(names.index(fact.subject), names.index(fact.object)) for fact in facts])
-    centres, middles = _arrange(len(names), edges)
+    """A PNG. There must be at least one fact."""
+    lettering, trees = _Lettering(), forest(facts)
+    widths = [_width(lettering, tree) + MARGIN for tree in trees]
+    area = sum((tree.rows + 0.5) * ROW for tree in trees) * max(widths)
+    corners = list(_in_columns(trees, widths, sqrt(area / WIDER_THAN_TALL)))
+    right = max(x + width for (x, _), width in zip(corners, widths, strict=True))
+    bottom = max(y + tree.rows * ROW for (_, y), tree in zip(corners, trees, strict=True))
 
-    width, height = np.vstack([centres, middles]).max(axis=0) + CELL * 0.75
-    image = Image.new("RGB", (int(width), int(height)), PAPER)
-    pen = _Pen(image)
-    for (start, end), middle in zip(edges, middles, strict=True):
-        pen.arrow(centres[start], middle, centres[end], pen.half_box(names[end]))
-    for fact, middle in zip(facts, middles, strict=True):
-        pen.label(fact.relation, middle, FAINT, PAPER)
-    subjects = {fact.subject for fact in facts}
-    for name, centre in zip(names, centres, strict=True):
-        pen.label(name, centre, INK, SUBJECT if name in subjects else OBJECT, outline=LINE)
-
+    image = Image.new("RGB", (right, bottom + MARGIN), PAPER)
+    pen = _Pen(ImageDraw.Draw(image), lettering)
+    for tree, (x, y) in zip(trees, corners, strict=True):
+        pen.tree(tree, x, y)
     png = io.BytesIO()
     image.save(png, "PNG", compress_level=2)
     return png.getvalue()
 
 
-def _arrange(count: int, edges: NDArray[np.int_]) -> tuple[Points, Points]:
-    """Where each name goes, and each relation."""
-    degree = np.bincount(edges.ravel(), minlength=count)
-    wanted = _spread(count, edges, degree) * WIDER_THAN_TALL
-    grid = _Grid(wanted)
-    centres = np.zeros_like(wanted)
-    for node in np.argsort(-degree, kind="stable"):
-        centres[node] = grid.claim(wanted[node])
-    middles = []
-    for ends in edges:
-        # Towards the quieter end, where there is room.
-        weights = degree[ends[::-1]] ** 0.25
-        middles.append(grid.claim(weights @ centres[ends] / weights.sum()))
-    corner = np.vstack([centres, middles]).min(axis=0) - CELL * 0.75
-    return centres - corner, np.array(middles) - corner
+def _in_columns(
+    trees: Sequence[Tree], widths: Sequence[int], height: float
+) -> Iterator[tuple[int, int]]:
+    """Each tree's top left corner."""
+    x = y = MARGIN
+    widest = 0
+    for tree, width in zip(trees, widths, strict=True):
+        if y > height:
+            x, y, widest = x + widest + MARGIN, MARGIN, 0
+        yield x, y
+        y += tree.rows * ROW + ROW // 2
+        widest = max(widest, width)
 
 
-def _spread(count: int, edges: NDArray[np.int_], degree: NDArray[np.int_]) -> Points:
-    """Points about as far apart as their names are in the graph, by stress majorization."""
-    lengths = np.maximum(np.sqrt(degree[edges].max(axis=1) / 8), 1)
-    distance = np.full((count, count), np.inf)
-    distance[edges[:, 0], edges[:, 1]] = distance[edges[:, 1], edges[:, 0]] = lengths
-    for via in range(count):
-        np.minimum(distance, distance[:, via, None] + distance[via], out=distance)
-    distance = np.minimum(distance, min(FARTHEST * lengths.mean(), count**0.5 * 0.8))
-    weight = distance**-2
-    np.fill_diagonal(weight, 0)
-    np.fill_diagonal(distance, 0)
-
-    # Classical scaling gives an untangled start, and noise parts the points that it stacks.
-    squared = distance**2
-    centred = squared - squared.mean(axis=0) - squared.mean(axis=1)[:, None] + squared.mean()
-    sizes, axes = np.linalg.eigh(-centred / 2)
-    start = axes[:, [-1, -min(2, count)]] * np.sqrt(abs(sizes[-1]))
-    points = (start + np.random.default_rng(0).normal(0, 0.1, (count, 2))) @ [1, 1j]
-    total = weight.sum(axis=1) + 1e-9
-    for _ in range(LAYOUT_ROUNDS):
-        apart = points[:, None] - points
-        pulled = (weight * (points + distance * apart / (abs(apart) + 1e-9))).sum(axis=1) / total
-        points = (points + 3 * pulled) / 4
-    return np.column_stack([points.real * EDGE_LENGTH, points.imag * EDGE_LENGTH])
-
-
-class _Grid:
-    def __init__(self, around: Points) -> None:
-        # The margin alone has a cell for everything that may be drawn.
-        margin = CELL * (int((3 * MOST_FACTS) ** 0.5) // 2 + 1)
-        axes = map(np.arange, around.min(axis=0) - margin, around.max(axis=0) + margin, CELL)
-        self._free = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2) @ [1, 1j]
-
-    def claim(self, point: Points) -> Points:
-        """The centre of the nearest free cell."""
-        nearest = abs(self._free - complex(*point)).argmin()
-        centre, self._free[nearest] = self._free[nearest], np.inf
-        return np.array([centre.real, centre.imag])
-
-
-class _Pen:
-    def __init__(self, image: Image.Image) -> None:
-        self._draw = ImageDraw.Draw(image)
+class _Lettering:
+    def __init__(self) -> None:
         self._has_letter: dict[tuple[Font, str], bool] = {}
-        self._fitted: dict[str, tuple[Font, list[str]]] = {}
+        self._widths: dict[str, int] = {}
 
-    def arrow(self, start: Points, middle: Points, end: Points, end_box: Points) -> None:
-        """A curve through `middle`, which stops at the edge of the box at its end."""
-        along = np.linspace(0, 1, 60)[:, None]
-        control = 2 * middle - (start + end) / 2
-        curve = (1 - along) ** 2 * start + 2 * along * (1 - along) * control + along**2 * end
-        curve = curve[(abs(curve - end) > end_box + 1).any(axis=1)]
-        if len(curve) < 2:
-            return
-        self._draw.line(curve.ravel().tolist(), LINE, width=2)
-        tip, step = complex(*curve[-1]), complex(*(curve[-1] - curve[-2]))
-        corners = [tip - step / (abs(step) or 1) * wing for wing in (0, 11 + 5j, 11 - 5j)]
-        self._draw.polygon([(corner.real, corner.imag) for corner in corners], FAINT)
+    def width(self, text: str) -> int:
+        if text not in self._widths:
+            font, shown = self.fit(text)
+            self._widths[text] = int(font.getlength(shown)) + 2 * PADDING
+        return self._widths[text]
 
-    def half_box(self, text: str) -> Points:
-        font, lines = self._fit(text)
-        return np.array([max(map(font.getlength, lines)) / 2 + 7, len(lines) * 9 + 4])
-
-    def label(
-        self, text: str, centre: Points, ink: str, fill: str, outline: str | None = None
-    ) -> None:
-        half = self.half_box(text) - (0 if outline else 4)
-        self._draw.rounded_rectangle([*(centre - half), *(centre + half)], 7, fill, outline)
-        font, lines = self._fit(text)
-        for row, line in enumerate(lines):
-            place = centre[0], centre[1] + 18 * row - 9 * (len(lines) - 1)
-            self._draw.text(place, line, ink, font, anchor="mm")
-
-    def _fit(self, text: str) -> tuple[Font, list[str]]:
-        """A font that has its letters, and at most two lines that fit a cell."""
-        if text not in self._fitted:
-            font = next((font for font in self._fonts if self._can_draw(font, text)), None)
-            shown, font = (text, font) if font else (NO_FONT, self._fonts[0])
-            letters = max(int(len(shown) * TEXT_WIDTH / max(font.getlength(shown), 1)), 2)
-            lines = textwrap.wrap(shown, letters) or [""]
-            if len(lines) > 2:
-                lines = [shown[:letters], shown[letters : 2 * letters - 2] + "…"]
-            self._fitted[text] = font, lines
-        return self._fitted[text]
+    def fit(self, text: str) -> tuple[Font, str]:
+        """A font that has its letters, and as much of it as is shown."""
+        if len(text) > LONGEST_LABEL:
+            text = f"{text[: LONGEST_LABEL - 1]}…"
+        font = next((font for font in self._fonts if self._can_draw(font, text)), None)
+        return (font, text) if font else (self._fonts[0], NO_FONT)
 
     def _can_draw(self, font: Font, text: str) -> bool:
         """A letter that a font lacks comes out as the same box as one that does not exist."""
@@ -178,3 +139,39 @@ class _Pen:
             with suppress(OSError):
                 found.append(ImageFont.truetype(file, TEXT_SIZE))
         return [*found, ImageFont.load_default(TEXT_SIZE)]
+
+
+def _width(lettering: _Lettering, tree: Tree) -> int:
+    beyond = (_arrows(lettering, tree) + _width(lettering, branch) for branch in tree.branches)
+    return lettering.width(tree.name) + max(beyond, default=0)
+
+
+def _arrows(lettering: _Lettering, tree: Tree) -> int:
+    """How far it is from a name to those of its branches."""
+    return 2 * FORK + max(lettering.width(branch.relation) for branch in tree.branches) + ARROW
+
+
+class _Pen:
+    def __init__(self, draw: ImageDraw.ImageDraw, lettering: _Lettering) -> None:
+        self._draw = draw
+        self._lettering = lettering
+
+    def tree(self, tree: Tree, x: int, top: int) -> None:
+        y, edge = top + tree.rows * ROW // 2, x + self._lettering.width(tree.name)
+        for branch in tree.branches:
+            row, tip = top + branch.rows * ROW // 2, edge + _arrows(self._lettering, tree)
+            fork = edge + FORK
+            self._draw.line([(edge, y), (fork, y), (fork, row), (tip - 9, row)], LINE, width=2)
+            self._draw.polygon([(tip - 1, row), (tip - 10, row - 5), (tip - 10, row + 5)], FAINT)
+            self._label(branch.relation, fork + FORK, row, FAINT, PAPER)
+            self.tree(branch, tip, top)
+            top += branch.rows * ROW
+        self._label(tree.name, x, y, INK, SUBJECT if tree.is_subject else OBJECT, LINE)
+
+    def _label(
+        self, text: str, x: int, y: int, ink: str, fill: str, outline: str | None = None
+    ) -> None:
+        box = x, y - 13, x + self._lettering.width(text), y + 13
+        self._draw.rounded_rectangle(box, 7, fill, outline)
+        font, shown = self._lettering.fit(text)
+        self._draw.text((x + PADDING, y), shown, ink, font, anchor="lm")

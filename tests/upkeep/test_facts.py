@@ -4,7 +4,7 @@ import json
 import pytest
 from PIL import Image
 
-from bot.graph_picture import draw_graph
+from bot.graph_picture import draw_graph, forest
 from memory.facts import Fact, known_facts
 from memory.facts.extraction import SCHEMA
 from storage.spans import within
@@ -188,3 +188,25 @@ def test_the_graph_is_drawn_with_any_names(count):
     assert image.format == "PNG"
     assert max(image.size) < 6000
     assert len(image.getcolors(100_000)) > 10
+
+
+def test_the_picture_holds_each_fact_once_through_cycles_and_crowds():
+    triples = [(f"n{n}", "feeds", f"n{(n + 1) % 7}") for n in range(7)]
+    triples += [("n0", "likes", f"dish{n}") for n in range(60)]
+
+    def drawn(tree):
+        for branch in tree.branches:
+            yield tree.name, branch.relation, branch.name
+            yield from drawn(branch)
+
+    trees = forest([Fact(*triple, "Ada", 0, "1") for triple in triples])
+    assert sorted(triple for tree in trees for triple in drawn(tree)) == sorted(triples)
+    assert max(tree.rows for tree in trees) < 30
+
+
+@one_engine
+async def test_a_list_that_is_cut_off_is_carried_on(channel):
+    channel.model.script = lambda prompt, schema: faithful(prompt, schema)[:1000]
+    await channel.overhear([f"I love dish{number}" for number in range(30)])
+    await channel.say("hello")
+    assert len(await channel.facts()) == 30
