@@ -35,7 +35,6 @@ def to_line(record: Record) -> str:
     where_set = {
         "channel": place.name,
         "parent": place.parent,
-        "direct": place.direct,
         "site": place.site,
         "thread": place.thread,
         "reply_to": post.reply_to,
@@ -105,7 +104,6 @@ def _record(fields: dict[str, Any]) -> Record:
             name=fields.get("channel") or "",
             thread=fields.get("thread"),
             parent=fields.get("parent"),
-            direct=fields.get("direct") is True,
             site=fields.get("site") or "",
         ),
         id=fields["id"],

@@ -133,7 +133,9 @@ def _entry_name(entry: zipfile.ZipInfo) -> str:
 
 
 def _on_disk(path: Path) -> ExportFile:
-    return ExportFile(_composed(path.as_posix()), path.stat().st_size, lambda: path.open("rb"))
+    # Whatever the locale, a folder's name has to match its channel's.
+    name = os.fsencode(path.as_posix()).decode(errors="replace")
+    return ExportFile(_composed(name), path.stat().st_size, lambda: path.open("rb"))
 
 
 def _composed(path: str) -> str:

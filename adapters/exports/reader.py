@@ -83,7 +83,7 @@ def _opened(path: Path, slack_team: str | None) -> Iterator[tuple[list[_Part], l
             # What `backscroll export` writes for a conversation with no messages.
             if path.suffix.lower() == ".zip":
                 raise files[0].damaged()
-            yield [], []
+            yield [], [Skipped("is empty.", files[0].path)]
             return
         found = list(_parts(files, archives, slack_team, depth=0))
         parts = [part for part in found if not isinstance(part, Skipped)]

@@ -1,6 +1,7 @@
 """`import`."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -24,6 +25,8 @@ from storage.conversations import Address
 
 # Small enough that a running bot never waits long for the write lock.
 BATCH = 2_000
+# Sent as a message, this command holds the very words that it erased.
+_FORGETTING = re.compile(r"(?:@[^/\n]{1,80})?/memory\s+forget\s+(?!(?:me|all)\b)", re.IGNORECASE)
 
 
 async def import_exports(settings: Settings, paths: Sequence[Path], slack_team: str | None) -> None:
@@ -73,7 +76,7 @@ class _Importer:
         for item in taken:
             if isinstance(item, Skipped) and item.file:
                 tell(f"Left out: {item.file} {item.reason}")
-            elif isinstance(item, Skipped) or len(item.post.text) > LONGEST_MESSAGE:
+            elif isinstance(item, Skipped) or not _is_kept(item):
                 self.tally.skipped += 1
             else:
                 batch[address_of(item.post.place)].append(_draft(item))
@@ -87,6 +90,11 @@ class _Importer:
                 await self._services.database.write(appending.append_history, address, drafts)
             )
         return tally
+
+
+def _is_kept(record: Record) -> bool:
+    text = record.post.text
+    return len(text) <= LONGEST_MESSAGE and (record.note or not _FORGETTING.match(text))
 
 
 def _draft(record: Record) -> Draft:

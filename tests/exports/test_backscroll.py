@@ -25,7 +25,7 @@ def records(draw):
     kind = draw(st.sampled_from(["person", "app", "bot"]))
     post = st.builds(
         Post,
-        place=st.builds(Place, conversations, texts, ids, ids, st.booleans(), texts),
+        place=st.builds(Place, conversations, texts, ids, ids, site=texts),
         time=times,
         author=st.builds(Author, texts, texts, st.just(kind)),
         text=texts,
@@ -37,7 +37,7 @@ def records(draw):
 
 
 @settings(derandomize=True, deadline=None, max_examples=50, database=None)
-@given(st.lists(records(), max_size=3))
+@given(st.lists(records(), min_size=1, max_size=3))
 def test_a_round_trip_loses_nothing(tmp_path_factory, written):
     content = "".join(f"{to_line(record)}\n" for record in written)
     assert len(content.splitlines()) == len(written)

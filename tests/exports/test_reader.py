@@ -11,6 +11,7 @@ from tests.exports.samples import (
     encoded,
     folder,
     posts,
+    read,
     refusal,
     slack_files,
     slack_message,
@@ -101,3 +102,8 @@ def test_a_damaged_file_is_refused_by_the_check_or_read_to_its_end(
 def test_an_archive_with_a_damaged_file_name_is_refused(tmp_path):
     damaged = SLACK_ZIP.replace("é/".encode(), b"\xff\xff/", 1)
     assert "cut off or damaged" in refusal(write(tmp_path / "a.zip", damaged))
+
+
+def test_an_empty_file_is_named(tmp_path):
+    (left_out,) = read(write(tmp_path / "failed.json", b""))
+    assert left_out.file.endswith("failed.json")
