@@ -15,6 +15,7 @@ from pathlib import Path
 
 from adapters.platform import Platform, PlatformError
 from adapters.posts import Attachment
+from bot.wording import literal
 from memory.model import Image
 
 MAX_FILE_BYTES = 20 * 10**6
@@ -66,17 +67,18 @@ def names_in(attached: str) -> set[str]:
 async def read_attachments(platform: Platform, attachments: Sequence[Attachment]) -> Attached:
     """A file that cannot be read gets a note, never an exception."""
     readings = [await _read(platform, attachment) for attachment in attachments[:MAX_FILES]]
-    surplus = _Reading(problem=f"was not read: I read {MAX_FILES} files a message.")
+    surplus = _Reading(problem=f"is past my {MAX_FILES} files a message. Send it by itself.")
     readings += [surplus] * len(attachments[MAX_FILES:])
     allowance = _allowance([len(reading.text) for reading in readings])
     lines, notes = [], []
     for attachment, reading in zip(attachments, readings, strict=True):
         kept = reading.text[:allowance]
         lines += [_header(attachment), kept]
+        name = literal(attachment.name)
         if reading.problem:
-            notes.append(f"{_name(attachment)} {reading.problem}")
+            notes.append(f"{name} {reading.problem}")
         elif reading.cut or kept != reading.text:
-            notes.append(f"{_name(attachment)} is long: I read its first {len(kept):,} characters.")
+            notes.append(f"{name} is long: I read its first {len(kept):,} characters.")
     images = tuple(reading.image for reading in readings if reading.image)
     return Attached("\n".join(filter(None, lines)), images, tuple(notes))
 
@@ -92,12 +94,9 @@ def _allowance(lengths: Sequence[int]) -> int:
     return MAX_CHARACTERS
 
 
-def _name(attachment: Attachment) -> str:
-    return " ".join(attachment.name.split())
-
-
 def _header(attachment: Attachment) -> str:
-    return f"[{'image' if _is_image(attachment) else 'file'}: {_name(attachment)}]"
+    name = " ".join(attachment.name.split())
+    return f"[{'image' if _is_image(attachment) else 'file'}: {name}]"
 
 
 def _is_image(attachment: Attachment) -> bool:
@@ -113,7 +112,7 @@ async def _read(platform: Platform, attachment: Attachment) -> _Reading:
     if attachment.media_type.startswith(("audio/", "video/")) and not is_typescript:
         return _Reading(problem=_UNREADABLE_KIND)
     if attachment.size > MAX_FILE_BYTES:
-        return _Reading(problem=f"is over the {MAX_FILE_BYTES // 10**6} MB that I read.")
+        return _Reading(problem=f"is over {MAX_FILE_BYTES // 10**6} MB. Send a smaller file.")
     try:
         content = await platform.download(attachment, MAX_FILE_BYTES)
     except PlatformError as error:
@@ -141,7 +140,7 @@ def _read_image(content: bytes) -> _Reading:
     from PIL import Image as Pillow
     from PIL import ImageOps
 
-    too_big = _Reading(problem=f"is over the {MAX_IMAGE_PIXELS // 10**6} megapixels that I read.")
+    too_big = _Reading(problem=f"is over {MAX_IMAGE_PIXELS // 10**6} megapixels. Scale it down.")
     try:
         with Pillow.open(io.BytesIO(content), formats=_IMAGE_FORMATS) as original:
             if original.width * original.height > MAX_IMAGE_PIXELS:

@@ -10,7 +10,7 @@ from adapters.posts import Post
 from bot.attachments import names_in
 from bot.drafts import address_of, draft_of, place_of
 from bot.services import Services
-from bot.wording import url_of
+from bot.wording import tallied, url_of
 from storage import appending, clock, conversations, leases, log
 from storage.appending import Tally
 from storage.conversations import Address, Conversation
@@ -25,6 +25,8 @@ GAP_JOB = "gap"
 RECHECKED_MESSAGES = 100
 # Further back, a message may be missing only because Slack's free plan hides it.
 RECHECKED_AGE = 30 * clock.DAY
+
+Progress = Callable[[Tally], Awaitable[None]]
 
 
 @dataclass(slots=True)
@@ -43,12 +45,30 @@ async def read_bookmark(services: Services, job: Job) -> Bookmark:
 
 
 async def backfill(
-    services: Services,
-    platform: Platform,
-    job: Job,
-    progress: Callable[[Tally], Awaitable[None]] | None = None,
+    services: Services, platform: Platform, job: Job, progress: Progress | None = None
+) -> str:
+    """Do a backfill job that has been taken, and say how it went.
+
+    Without `progress` it is being resumed, and its command is gone, so the channel is told.
+    """
+    tally = await _read_back(services, platform, job, progress)
+    conversation = await services.database.read(conversations.get, job.conversation)
+    await services.recall.index(conversation)
+    if not conversation.listening_since:
+        return f"Backfill stopped, as listening was turned off: {tallied(tally)}."
+    outcome = f"Backfill finished: {tallied(tally)}."
+    if tally.skipped:
+        outcome += " I skip what was erased, opted out, or is past the retention period."
+    if progress is None:
+        await platform.announce(
+            place_of(conversation), "The backfill that a restart interrupted has finished."
+        )
+    return outcome
+
+
+async def _read_back(
+    services: Services, platform: Platform, job: Job, progress: Progress | None
 ) -> Tally:
-    """Do a backfill job that has been taken. It ends early if listening is turned off."""
     database, tally = services.database, Tally()
     async with services.leases.doing(job):
         bookmark = await read_bookmark(services, job)
@@ -63,7 +83,6 @@ async def backfill(
             await database.write(leases.save_progress, job, str(bookmark))
             if progress:
                 await progress(tally)
-    await services.recall.index(await database.read(conversations.get, job.conversation))
     return tally
 
 

@@ -1,7 +1,7 @@
 """Stored messages and numbers, as the Markdown that people read."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from adapters.links import message_url
 from storage import clock
@@ -24,6 +24,11 @@ def literal(text: str, longest: int = QUOTED_CHARACTERS) -> str:
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def tallied(tally: Tally) -> str:

@@ -39,7 +39,7 @@ LARGEST_PART = 24_000
 LONGEST_LINE = 400
 CALLS_AT_ONCE = 3
 # Past either, only the messages likeliest to matter are read, and the text says so.
-MOST_PARTS = 40
+MOST_PARTS = 80
 MOST_TOKENS = 200_000
 HIGHLIGHTS = 5
 
@@ -150,7 +150,10 @@ class _Briefing:
         digest = await self._ask(parts[0], DIGEST, self._digest_tokens)
         text = await asyncio.to_thread(_with_links, digest, lines)
         if skipped := len(wanted) - len(read):
-            text += f"\n\nThat was a lot, so I skipped the {skipped:,} least telling messages."
+            text += (
+                f"\n\nThat was a lot, so I skipped the {skipped:,} least telling messages. "
+                "Ask for a shorter period to have them all read."
+            )
         return text
 
     def _lines(self, messages: Sequence[Message]) -> list[_Line]:

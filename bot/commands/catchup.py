@@ -1,5 +1,6 @@
 import heapq
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from adapters.commands import CommandSpec, Option
@@ -40,20 +41,25 @@ async def run(call: Call) -> str:
     hears_all = conversation.listening_since or call.invocation.place.direct
     since, messages = await (_from_log if hears_all else _from_platform)(call, since)
     if not messages:
-        return f"Nothing new here since {moment(since)}. To look further back, try `/catchup 7d`."
+        further = 2 * ((clock.now() - since) // clock.DAY) or 2
+        return (
+            f"Nothing new here since {moment(since)}. "
+            f"To look further back, try `/catchup {further}d`."
+        )
     covered = f"{counted(len(messages), 'message')} since {moment(since)}"
     if len(messages) == MOST_MESSAGES:
         covered = f"The latest {len(messages):,} messages, since {moment(messages[0].time)}"
     digest = await _digest(call, messages)
-    # `catch_up` follows erasures in the log, which these messages were never in.
-    while not hears_all and len(left := await _still_welcome(call, messages)) < len(messages):
+    while len(left := await _still_welcome(call, messages)) < len(messages):
         digest = await _digest(call, messages := left)
     return f"**{covered}**\n{digest}"
 
 
 async def _still_welcome(call: Call, messages: list[Message]) -> list[Message]:
-    drafts = [Draft.of(message) for message in messages]
-    return await call.services.database.read(appending.borrow, call.conversation, drafts)
+    """`catch_up` follows erasures in the log, which borrowed messages were never in."""
+    borrowed = [Draft.of(message) for message in messages if not message.seq]
+    welcome = {message.id for message in await _borrow(call, borrowed)}
+    return [message for message in messages if message.seq or message.id in welcome]
 
 
 async def _digest(call: Call, messages: list[Message]) -> str:
@@ -65,7 +71,8 @@ async def _digest(call: Call, messages: list[Message]) -> str:
     )
 
     async def progress(done: int, total: int) -> None:
-        await call.invocation.progress(f"Reading {len(messages):,} messages: {done} of {total}…")
+        if done < total:
+            await call.invocation.progress(f"Summing up: {done} of {total} parts done…")
 
     try:
         digest = await catch_up(
@@ -79,16 +86,26 @@ async def _digest(call: Call, messages: list[Message]) -> str:
 
 
 async def _from_log(call: Call, since: int | None) -> Period:
+    """What was said before listening began is read from the platform, backfilled or not."""
     read, conversation = call.services.database.read, call.conversation
-    if since is None:
+    start = since
+    if start is None:
         spoke = await read(log.last_spoke, conversation, call.author.id)
         # The reply to their last question, just after it, is no news.
-        since = spoke + 2 if spoke else clock.now() - IF_NEVER_SPOKE
-    return Period(since, await read(log.latest_since, conversation, since, MOST_MESSAGES))
+        start = spoke + 2 if spoke else clock.now() - IF_NEVER_SPOKE
+    earlier: list[Draft] = []
+    if start < conversation.listening_since and not call.invocation.place.direct:
+        history = await _read_history(call, max(start, clock.now() - LONGEST_PERIOD))
+        earlier = [draft for draft in history if draft.time < conversation.listening_since]
+        if since is None:
+            start = _after_speaking(call, earlier) or start
+    stored = await read(log.latest_since, conversation, start, MOST_MESSAGES)
+    borrowed = await _borrow(call, [draft for draft in earlier if draft.time >= start])
+    by_id = {message.id: message for message in (*borrowed, *stored)}
+    return Period(start, sorted(by_id.values(), key=attrgetter("position"))[-MOST_MESSAGES:])
 
 
 async def _from_platform(call: Call, since: int | None) -> Period:
-    """Read for this answer alone."""
     now = clock.now()
     if since is not None:
         since = max(since, now - LONGEST_PERIOD)
@@ -96,14 +113,19 @@ async def _from_platform(call: Call, since: int | None) -> Period:
     else:
         for reach in LOOK_BACK:
             drafts = await _read_history(call, now - reach)
-            spoke = [draft.time + 1 for draft in drafts if draft.author_id == call.author.id]
-            if spoke or len(drafts) == MOST_MESSAGES:
+            if (since := _after_speaking(call, drafts)) or len(drafts) == MOST_MESSAGES:
                 break
-        since = max(spoke, default=now - IF_NEVER_SPOKE)
-    drafts = [draft for draft in drafts if draft.time >= since]
-    return Period(
-        since, await call.services.database.read(appending.borrow, call.conversation, drafts)
-    )
+        since = since or now - IF_NEVER_SPOKE
+    return Period(since, await _borrow(call, [draft for draft in drafts if draft.time >= since]))
+
+
+def _after_speaking(call: Call, drafts: list[Draft]) -> int | None:
+    return max((d.time + 2 for d in drafts if d.author_id == call.author.id), default=None)
+
+
+async def _borrow(call: Call, drafts: list[Draft]) -> list[Message]:
+    """For this answer alone."""
+    return await call.services.database.read(appending.borrow, call.conversation, drafts)
 
 
 async def _read_history(call: Call, since: int) -> list[Draft]:

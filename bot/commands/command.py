@@ -7,6 +7,7 @@ from typing import Literal
 from adapters.commands import Answer, CommandSpec, Invocation, Option
 from adapters.platform import Platform, PlatformError
 from adapters.posts import Author
+from bot.access import is_local
 from bot.drafts import address_of
 from bot.services import Services
 from storage.conversations import Address, Conversation
@@ -58,7 +59,8 @@ class Call:
 
     def ask_to_confirm(self, preview: str, line: str | None = None) -> Answer:
         confirming = f"{line or self.invocation.line.strip()} {CONFIRM.name}"
-        how = f"To go ahead, send the same command with `{CONFIRM.name}` as its last word."
+        press = "" if is_local(self.platform) else "press the button, or "
+        how = f"To go ahead, {press}send the command again with `{CONFIRM.name}` at its end."
         return Answer(f"{preview}\n\nThis cannot be undone. {how}", confirm=confirming)
 
 

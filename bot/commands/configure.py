@@ -14,7 +14,7 @@ RESETS = ("default", "off", "none", "0")
 async def run(call: Call) -> Answer | str:
     setter = _SETTERS.get(call.arguments["setting"].lower())
     if setter is None:
-        raise Refusal(f"The settings are {', '.join(_SETTERS)}. Write `{COMMAND.spec.usage}`.")
+        raise Refusal(f"There is no such setting. Choose one of: {', '.join(_SETTERS)}.")
     value = call.arguments["value"]
     return await setter(call, None if value.lower() in RESETS else value)
 
@@ -73,7 +73,9 @@ COMMAND = Command(
         "memory set",
         "Set this channel's persona, model or retention",
         (
-            Option("setting", "Which one", required=True, choices=tuple(_SETTERS)),
+            Option(
+                "setting", "persona, model or retention", required=True, choices=tuple(_SETTERS)
+            ),
             Option("value", "A system prompt, a model, or days to keep; or default", required=True),
             CONFIRM,
         ),

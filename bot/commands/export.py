@@ -1,6 +1,7 @@
 import asyncio
-import gzip
+import io
 from contextlib import aclosing
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from adapters.commands import Answer, CommandSpec, File
 from bot.commands.command import Call, Command, Refusal
@@ -30,12 +31,20 @@ async def run(call: Call) -> Answer | str:
         return f"I hold nothing here{' that you said' if author_id else ''}."
     file = File("messages.jsonl", bytes(content))
     if len(content) > LARGEST_FILE:
-        file = File("messages.jsonl.gz", await asyncio.to_thread(gzip.compress, content, 6))
+        file = await asyncio.to_thread(_zipped, file)
         if len(file.content) > LARGEST_FILE:
             raise too_large
     whose = "of yours" if author_id else "of this channel"
     messages = counted(content.count(b"\n"), "message")
     return Answer(f"The file holds {messages} {whose}, one a line.", file)
+
+
+def _zipped(file: File) -> File:
+    """A ZIP opens anywhere, and `backscroll import` reads it as it is."""
+    packed = io.BytesIO()
+    with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+        archive.writestr(file.name, file.content)
+    return File("messages.zip", packed.getvalue())
 
 
 COMMAND = Command(

@@ -3,14 +3,14 @@ from collections.abc import Sequence
 from adapters.commands import Answer, CommandSpec, Option
 from adapters.links import linked_message_id
 from bot.commands.command import CONFIRM, Call, Command, Refusal
-from bot.wording import counted, quoted
+from bot.wording import counted, listed, quoted
 from storage import log
 from storage.erasing import Receipt, Selection
 from storage.log import Message
 
 PREVIEWED = 5
 MOST_WORDS = 50
-ALSO_ERASED = "My replies that repeated them, and summaries and facts made from them, go too."
+ALSO_ERASED = "Any replies of mine, summaries and facts that drew on this go too."
 
 
 async def run(call: Call) -> Answer | str:
@@ -33,7 +33,7 @@ async def _everything(call: Call) -> Answer | str:
     if not conversation.size:
         return "I hold nothing here."
     latest = await call.services.database.read(log.preceding, conversation, log.END, PREVIEWED)
-    later = "A later backfill or import will not bring back anything older than now."
+    later = "No backfill or import will bring this channel's past back."
     return call.ask_to_confirm(f"{_preview(call, conversation.size, latest)} {later}")
 
 
@@ -68,12 +68,15 @@ def _preview(call: Call, count: int, messages: Sequence[Message]) -> str:
 
 
 def receipt(erased: Receipt) -> str:
-    return (
-        f"Erased {counted(erased.messages, 'message')}, "
-        f"{counted(erased.replies, 'reply', 'replies')} of mine, "
-        f"{counted(erased.summaries, 'summary', 'summaries')} and {counted(erased.facts, 'fact')} "
-        "from my memory. What shows in the chat itself is unchanged."
+    counts = (
+        (erased.messages, "message", "messages"),
+        (erased.replies, "reply of mine", "replies of mine"),
+        (erased.summaries, "summary", "summaries"),
+        (erased.facts, "fact", "facts"),
     )
+    if not (parts := [counted(*count) for count in counts if count[0]]):
+        return "There was nothing to erase."
+    return f"Erased {listed(parts)} from my memory. The chat itself is unchanged."
 
 
 COMMAND = Command(

@@ -2,8 +2,9 @@ from contextlib import suppress
 
 from adapters.commands import CommandSpec, Option
 from bot import history
+from bot.access import is_local
 from bot.commands.command import Call, Command, Refusal, always
-from bot.wording import literal, tallied
+from bot.wording import counted, literal
 from storage import clock, conversations
 from storage.appending import Tally
 from storage.leases import Job
@@ -18,7 +19,8 @@ async def listen(call: Call) -> str:
     if state not in STATES:
         raise Refusal("Write `/memory listen on` or `/memory listen off`.")
     if (state == "on") == bool(call.conversation.listening_since):
-        return f"Listening is already {state} here."
+        other = "off" if state == "on" else "on"
+        return f"Listening is already {state} here. `/memory listen {other}` changes that."
     if state == "off":
         # Stopping must work even where the bot can no longer post.
         await _set_listening_since(call, 0)
@@ -41,6 +43,8 @@ async def _set_listening_since(call: Call, time: int) -> None:
 
 async def backfill(call: Call) -> str:
     services = call.services
+    if is_local(call.platform):
+        raise Refusal("A terminal has no history to read. Load an export with `backscroll import`.")
     if not call.conversation.listening_since:
         raise Refusal("Turn listening on first, with `/memory listen on`.")
     days = int(call.arguments.get("days", 0))
@@ -50,10 +54,10 @@ async def backfill(call: Call) -> str:
         raise Refusal("A backfill is already running here. Wait for it to finish.")
 
     async def progress(tally: Tally) -> None:
-        await call.invocation.progress(f"Reading history: {tallied(tally)} so far…")
+        read = counted(tally.added + tally.known + tally.skipped, "message")
+        await call.invocation.progress(f"Reading history: {read} so far…")
 
-    tally = await history.backfill(services, call.platform, job, progress)
-    return f"Backfill finished: {tallied(tally)}."
+    return await history.backfill(services, call.platform, job, progress)
 
 
 LISTEN = Command(

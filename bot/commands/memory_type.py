@@ -11,6 +11,7 @@ from memory.upkeep import Owed
 from storage import clock, conversations
 
 NAMES = tuple(kind.name for kind in TYPES)
+FEW_TOKENS = 50
 
 
 async def run(call: Call) -> str:
@@ -23,26 +24,50 @@ async def run(call: Call) -> str:
     if size and not kind.size:
         raise Refusal(f"`{kind.name}` takes no size. Write `/memory-type {kind.name}`.")
     choice, services = choose(kind, size), call.services
-    told = f"`{choice}`: {_described(choice)}. Nothing that was stored is lost."
-    await call.announce(f"{literal(call.author.name)} set this channel's memory to {told}")
+    await call.announce(
+        f"{literal(call.author.name)} set this channel's memory to `{choice}`: "
+        f"{_described(choice)}."
+    )
     conversation = await services.database.write(
         conversations.choose_type, call.conversation.key, kind.name, size
     )
+    await services.upkeep.try_again(conversation)
     owed = await services.upkeep.owed(conversation, choice)
     services.upkeep.wake(conversation)
-    if not owed.calls:
-        return f"Memory is now {told}"
-    return (
-        f"Memory is now {told}\nCatching up on {counted(owed.messages, 'message')} takes about "
-        f"{_cost(owed)}, newest first, within the daily cap and only while I am used here."
-    )
+    lines = [f"Memory is now `{choice}`: {_described(choice)}. Nothing that was stored is lost."]
+    if size:
+        lines.append(await _size_warning(call, choice))
+    if owed.calls:
+        lines.append(
+            f"I have {counted(owed.messages, 'stored message')} to read for it, newest first. "
+            f"That takes about {_cost(owed)}, within the daily cap, once someone has talked to me."
+        )
+    return "\n".join(filter(None, lines))
 
 
 def _described(choice: Choice) -> str:
-    description = choice.type.description
-    if "SIZE" in description or not choice.type.size:
-        return description.replace("SIZE", f"{choice.size:,}")
-    return f"{description}, in {choice.size:,} {choice.type.size.unit}"
+    description, size = choice.type.description, choice.type.size
+    if size is None:
+        return description
+    amount = counted(choice.size, size.unit.removesuffix("s"))
+    if "SIZE" in description:
+        return description.replace(f"SIZE {size.unit}", amount)
+    return f"{description}, in {amount}"
+
+
+async def _size_warning(call: Call, choice: Choice) -> str:
+    size = choice.type.size
+    if size is None or size.unit != "tokens":
+        return ""
+    if choice.size < FEW_TOKENS:
+        return (
+            "SIZE counts tokens, not messages, so that holds a line or two at most. "
+            f"`/memory-type {choice.type.name}` gives the usual {size.default:,}."
+        )
+    window = (await call.services.model_for(call.conversation)).context_tokens
+    if choice.size > window:
+        return f"The model takes only {window:,} tokens in all, so it will be given less."
+    return ""
 
 
 def _cost(owed: Owed) -> str:
@@ -60,7 +85,7 @@ async def _compare(call: Call) -> str:
         choice = current if kind is current.type else choose(kind)
         context = await preview(call, choice, as_if_asked=True)
         owed = await services.upkeep.owed(conversation, choice)
-        upkeep = f"owes {_cost(owed)} of upkeep" if owed.calls else "no upkeep owed"
+        upkeep = f"upkeep owed: {_cost(owed)}" if owed.calls else "no upkeep owed"
         lines.append(f"- `{choice}`: {_extent(context)}; {upkeep}")
     lines.append("\nAn admin can switch with `/memory-type NAME [SIZE]`.")
     return "\n".join(lines)

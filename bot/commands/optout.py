@@ -6,19 +6,30 @@ from storage import log
 
 
 async def opt_out(call: Call) -> Answer | str:
-    services, person_id = call.services, call.author.id
+    services, person_id, reach = call.services, call.author.id, _reach(call)
     if not call.confirmed:
         held = await services.database.read(log.count_by, call.conversation.space, person_id)
         if held:
             return call.ask_to_confirm(
-                f"This would erase {counted(held, 'message')} of yours across this server or "
-                f"workspace, and stop me storing more. {ALSO_ERASED}"
+                f"This would erase {counted(held, 'message')} of yours {reach}, and stop me "
+                f"storing more. {ALSO_ERASED}"
             )
     erased = await services.forgetting.opt_out(call.address, person_id)
     return (
-        f"You have opted out: I still answer you, but store nothing that you say. "
-        f"{receipt(erased)} `/memory optin` turns storing back on."
+        f"You have opted out {reach}: I still answer you, but store nothing that you say. "
+        f"`/memory optin` turns storing back on.\n{receipt(erased)}"
     )
+
+
+def _reach(call: Call) -> str:
+    match call.conversation.space.split(":"):
+        case ["discord", "@me"]:
+            return "in direct messages (each server has its own opt-out)"
+        case ["discord", _]:
+            return "in this server"
+        case ["slack", _]:
+            return "in this workspace"
+    return "in the terminal"
 
 
 async def opt_in(call: Call) -> str:

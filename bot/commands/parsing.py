@@ -31,7 +31,8 @@ def _arguments(spec: CommandSpec, rest: str) -> Arguments:
     options = [option for option in spec.options if option.kind != "flag"]
     values = rest.split(maxsplit=max(len(options) - 1, 0))
     if len(values) > len(options) or any(option.required for option in options[len(values) :]):
-        raise Refusal(f"Write it as `{spec.usage}`.")
+        hints = (f"\n- {option.name.capitalize()}: {option.description}" for option in options)
+        raise Refusal(f"Write it as `{spec.usage}`.{''.join(hints)}")
     for option, value in zip(options, values, strict=False):
         arguments[option.name] = (
             str(whole_number(value, option.name.upper())) if option.kind == "number" else value

@@ -16,7 +16,7 @@ async def run(call: Call) -> str:
     note = Draft(f"note-{uuid4().hex}", clock.now(), author.id, storable(author.name), "note", text)
     if not await call.services.database.write(appending.append_one, call.address, note):
         raise Refusal("You have opted out, so I store nothing of yours. Use `/memory optin` first.")
-    return "Noted. I will keep it in mind for every answer here."
+    return "Noted. It goes with every answer here. `/memory forget WORDS` removes it."
 
 
 COMMAND = Command(

@@ -1,9 +1,14 @@
+from collections.abc import Sequence
+
 from adapters.commands import CommandSpec, Option
 from bot.commands.command import Call, Command, Refusal
 from bot.wording import quoted
+from memory.recall import Hit
+from memory.recall.words import content_words
 
 LONGEST_QUERY = 2_000
 RESULTS = 10
+RELATED = 3
 
 
 def check_query(query: str) -> None:
@@ -16,6 +21,17 @@ async def run(call: Call) -> str:
     hits = await call.services.memory.search(call.conversation, words, RESULTS, call.author.id)
     if not hits:
         return "Nothing that I remember here matches. Try other words."
+    # Recall also brings neighbours and near meanings, which should not pass for matches.
+    wanted = content_words(words)
+    matches = [hit for hit in hits if wanted & content_words(f"{hit.message.label} {hit.excerpt}")]
+    others = [hit for hit in hits if hit not in matches]
+    if not matches:
+        return f"I found none with those words. The closest:\n{_listing(call, others)}"
+    related = f"\n\nPerhaps related:\n{_listing(call, others[:RELATED])}" if others else ""
+    return _listing(call, matches) + related
+
+
+def _listing(call: Call, hits: Sequence[Hit]) -> str:
     return quoted(call.conversation, ((hit.message, hit.excerpt) for hit in hits))
 
 

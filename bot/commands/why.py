@@ -12,18 +12,22 @@ async def run(call: Call) -> Answer:
     if report is None:
         raise Refusal("I have no answer here to explain, or it was erased. Ask me something first.")
     lines = [
-        f"My last answer here came from {literal(report.model)} with `{report.memory_type}` "
-        f"memory, in {report.seconds:.1f} s. Its prompt was about "
-        f"{counted(report.prompt_tokens, 'token')}, and it cost {report.total_tokens:,} in all."
+        f"My last answer here came from the model {literal(report.model)} with "
+        f"`{report.memory_type}` memory. It took {report.seconds:.1f} s and "
+        f"{counted(report.total_tokens, 'token')}."
     ]
     recalled_ids = [source for source in report.source_ids if source not in report.cited_ids]
-    for title, ids in (("It cited", report.cited_ids), ("It was given", recalled_ids)):
+    given = "It was also given" if report.cited_ids else "It was given"
+    for title, ids in (("It cited", report.cited_ids), (given, recalled_ids)):
         found = await read(log.by_ids, conversation, ids[:LISTED_SOURCES])
         if found:
             found.sort(key=lambda message: message.position)
             listing = quoted(conversation, ((message, message.content) for message in found))
-            lines.append(f"{title} {counted(len(set(ids)), 'older message')}:\n{listing}")
-    lines.append("The file holds the whole prompt, recent turns included.")
+            some = ", among them" if len(ids) > LISTED_SOURCES else ""
+            lines.append(f"{title} {counted(len(set(ids)), 'older message')}{some}:\n{listing}")
+    lines.append(
+        f"The file holds the whole prompt, which I estimated at {report.prompt_tokens:,} tokens."
+    )
     return Answer("\n\n".join(lines), File("prompt.txt", report.prompt.encode(errors="replace")))
 
 

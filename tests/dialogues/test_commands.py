@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from adapters.exports.reader import read_export
+from bot.commands import export
 from memory.types import TYPES
 from tests.harness import until
 
@@ -56,6 +58,10 @@ async def test_every_type_is_compared(bot):
         ("/memory search", "`/memory search WORDS`"),
         ("/memory dance", "/memory remember TEXT"),
         ("/memory listen maybe", "`/memory listen on`"),
+        ("/memory listen", "on or off"),
+        ("/memory forget", "me, all, a message link"),
+        ("/memory-type token 5", "tokens, not messages"),
+        ("/memory-type token 90000", "only 4,096 tokens"),
         ("/memory backfill", "listening on first"),
         ("/memory set colour blue", "persona, model, retention"),
         ("/memory set model gpt-9000", "BACKSCROLL_ALLOWED_MODELS"),
@@ -120,3 +126,50 @@ async def test_a_private_thread_has_its_own_memory_and_its_parents_settings(disc
     assert "gossip" not in discord.prompt
     await discord.ask("any matter?")
     assert "private matter" not in discord.prompt
+
+
+async def test_show_tells_the_channels_settings(slack):
+    await slack.command("/memory set persona You are a pirate")
+    await slack.command("/memory set retention 30")
+    shown = (await slack.command("/memory show")).text
+    assert "You are a pirate" in shown
+    assert "30 days" in shown
+
+
+async def test_search_keeps_neighbours_apart_from_matches(slack):
+    await slack.ask("The wifi password is on the fridge", reply="Noted")
+    matches, _, related = (await slack.command("/memory search wifi")).text.partition("related")
+    assert "fridge" in matches
+    assert "Noted" in related
+
+
+async def test_choosing_a_type_again_retries_what_was_set_aside(slack):
+    def extracting(target):
+        fact = {"subject": "Ada", "relation": "leads", "object": target}
+        return lambda body: json.dumps({"facts": [fact]})
+
+    async def shows(words):
+        return words in (await slack.command("/memory show")).text
+
+    slack.model.upkeep = extracting("Narnia")
+    await slack.command("/memory-type entity")
+    await slack.ask("I lead Atlas")
+    await until(lambda: shows("try again with `/memory-type entity 2000`"))
+    slack.model.upkeep = extracting("Atlas")
+    await slack.command("/memory-type entity 2000")
+    await until(lambda: shows("**Ada** leads Atlas"))
+
+
+async def test_a_large_export_is_packed_so_that_import_reads_it(slack, monkeypatch, tmp_path):
+    monkeypatch.setattr(export, "LARGEST_FILE", 1000)
+    await slack.ask("ha " * 1000)
+    ((name, content),) = (await slack.command("/memory export")).files.items()
+    (tmp_path / name).write_bytes(content)
+    records = read_export(tmp_path / name, lambda done, total: None)
+    assert [record.post.text[:2] for record in records] == ["ha", "OK"]
+
+
+async def test_a_files_name_cannot_pose_as_a_link(slack):
+    said = await slack.ask("listen", files={"[here](example.org).mp3": b"sound"})
+    assert "not a kind that I read" in said.answer
+    assert "[here](" not in said.answer

@@ -68,7 +68,7 @@ async def test_forget_me_shows_asks_and_gives_a_receipt(bot):
     assert "1 message" in preview.text
     assert "I keep bees" in await bot.stored()
     receipt = await bot.chat.press(preview, bot.bo)
-    assert "Erased 1 message, 1 reply" in receipt.text
+    assert "Erased 1 message and 1 reply" in receipt.text
     assert await bot.stored() == ["I am Ada", "OK"]
 
 

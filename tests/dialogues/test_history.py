@@ -2,7 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
-from tests.harness import reply_prompts
+from bot.history import BACKFILL_JOB, Bookmark
+from storage import conversations, leases
+from storage.leases import Job
+from tests.harness import reply_prompts, until
 
 
 def ago(**span):
@@ -99,3 +102,33 @@ async def test_catchup_leaves_out_the_opted_out_and_counts_against_the_cap(disco
     capped = await discord.command("/catchup 3h", containing="since")
     assert "token limit" in capped.text
     assert "public view" in capped.text
+
+
+async def test_catchup_reaches_back_before_listening_began(bot):
+    chat, general = bot.chat, bot.general
+    chat.seed(general, bot.ada, "old news", time=ago(hours=9))
+    chat.seed(general, bot.bo, "off to lunch", time=ago(hours=8))
+    chat.seed(general, bot.ada, "we ship on Friday", time=ago(hours=2))
+    await bot.command("/memory listen on")
+    await bot.overhear("and test on Thursday")
+    assert "2 messages since" in (await bot.command("/catchup", by=bot.bo, containing="UTC")).text
+    assert "Friday" in bot.prompt
+    assert await bot.stored() == ["and test on Thursday"]
+
+    await bot.command("/memory backfill", containing="finished")
+    assert "4 messages since" in (await bot.command("/catchup 2d", containing="UTC")).text
+
+
+async def test_an_empty_catchup_suggests_a_longer_period(slack):
+    assert "`/catchup 14d`" in (await slack.command("/catchup", containing="UTC")).text
+
+
+async def test_a_resumed_backfill_tells_the_channel_when_it_is_done(bot):
+    bot.chat.seed(bot.general, bot.bo, "long ago", time=ago(days=9))
+    await bot.command("/memory listen on")
+    database = bot.services.database
+    conversation = await database.read(conversations.find, bot.general.conversation)
+    await database.write(leases.offer, Job(conversation.key, BACKFILL_JOB), str(Bookmark(None)))
+    await bot.start()
+    await until(lambda: "has finished" in bot.chat.bot_messages(bot.general)[-1].text)
+    assert await bot.stored() == ["long ago"]

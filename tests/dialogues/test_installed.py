@@ -8,6 +8,7 @@ import socket
 import aiohttp
 import pytest
 
+from tests.exports.samples import discord_file, discord_message, write
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import Answer
 from tests.fakes.slack import FakeSlack
@@ -78,9 +79,12 @@ async def first_error(process):
 
 async def test_chat_ask_search_export_import_and_copy(backscroll, model, tmp_path):
     model.replies += ["Noted", "Under the flowerpot"]
-    lines = "\ufeffthe key is under the flowerpot\r\n\r\n/memory-type token 500\r\n"
+    lines = (
+        "\ufeffthe key is under the flowerpot\r\n\r\n/memory-type token 500\r\n/memory backfill\n"
+    )
     chat = await backscroll("chat", "--user", "Ada", stdin=lines)
     assert (chat.code, chat.out.splitlines()[0], chat.err) == (0, "Noted", "")
+    assert "backscroll import" in chat.out
 
     channel = ("--channel", "terminal:default")
     asked = await backscroll("ask", *channel, "where is the key?")
@@ -118,6 +122,14 @@ async def test_chat_ask_search_export_import_and_copy(backscroll, model, tmp_pat
     assert not (tmp_path / "untouched.db").exists()
     assert (refused.code, "already holds data" in refused.err) == (1, True)
     assert (await backscroll("export", *channel, database="fresh.db")).out == exported.out
+
+
+async def test_import_does_not_bring_back_words_in_a_forget_command(backscroll, tmp_path):
+    texts = ["@Backscroll /memory forget hunter2", "@Bo /memory forget me is the command"]
+    write(tmp_path / "a.json", discord_file([discord_message(*said) for said in enumerate(texts)]))
+    assert (
+        "1 message added, 0 already known, 1 skipped" in (await backscroll("import", "a.json")).err
+    )
 
 
 async def test_mistakes_are_one_line_that_names_the_fix(backscroll):

@@ -35,11 +35,12 @@ async def catch(channel, messages, steps=None):
 @one_engine
 async def test_five_thousand_messages_on_a_small_window(channel):
     channel.model.script = citing
-    texts, steps = filler(5000, words=6), []
+    texts, steps = filler(5000, words=15), []
     texts[3], texts[2500], texts[4990] = "we decided on k1", "Cy, please see k2", "is k3 ready?"
     text, citable = await catch(channel, unstored(channel, texts), steps)
     assert [message.id for message in citable.values()] == ["3", "2500", "4990"]
     assert "k2 [m2501]" in text
+    assert "skipped" not in text
     assert len(channel.model.prompts) <= MOST_PARTS + 1
     assert steps[-1] == (len(channel.model.prompts),) * 2
     assert await channel.messages() == []
@@ -48,7 +49,7 @@ async def test_five_thousand_messages_on_a_small_window(channel):
 @one_engine
 async def test_past_the_limit_it_keeps_what_matters_and_says_so(channel):
     channel.model.script, channel.model.context_tokens = citing, 700
-    texts = ["Cy, please see k1", *filler(1000)]
+    texts = ["Cy, please see k1", *filler(2000)]
     text, _ = await catch(channel, unstored(channel, texts))
     assert "k1 [m1]" in text
     assert "I skipped" in text
