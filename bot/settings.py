@@ -1,12 +1,14 @@
 """The operator's settings, from the environment and then `.env`."""
 
 import os
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
@@ -26,6 +28,11 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 PREFIX = "BACKSCROLL_"
 DEFAULT_MODEL = "gpt-6-luna"
+
+_PLAINER = {
+    "int_parsing": "should be a whole number, in digits alone",
+    "float_parsing": "should be a number, such as 0.5",
+}
 
 
 class SettingsError(Exception):
@@ -56,7 +63,15 @@ def _check_token(token: SecretStr) -> SecretStr:
     return token
 
 
+def _check_ids(ids: frozenset[str]) -> frozenset[str]:
+    # A list that matched nobody would silently shut everybody out.
+    if not all(re.fullmatch(r"[\w.:-]+", one_id) for one_id in ids):
+        raise ValueError("should be IDs, not names or mentions, with commas between them")
+    return ids
+
+
 Names = Annotated[frozenset[str], NoDecode, BeforeValidator(_split_commas)]
+Ids = Annotated[Names, AfterValidator(_check_ids)]
 Numbers = Annotated[frozenset[NonNegativeInt], NoDecode, BeforeValidator(_split_commas)]
 HttpUrl = Annotated[str, _url(AnyHttpUrl, "http://127.0.0.1:8000/v1")]
 SocketUrl = Annotated[str, _url(AnyWebsocketUrl, "ws://127.0.0.1:8000/gateway")]
@@ -145,7 +160,7 @@ class Settings(BaseSettings):
         default="auto", description="The memory type of channels that have chosen none."
     )
 
-    admins: Names = Field(
+    admins: Ids = Field(
         default=frozenset(), description="User IDs that are admins everywhere, comma-separated."
     )
     messages_per_minute: NonNegativeInt = Field(
@@ -161,17 +176,17 @@ class Settings(BaseSettings):
     daily_tokens_per_channel: NonNegativeInt = Field(
         default=0, description="Tokens a day for one channel; 0 is no limit."
     )
-    allowed_servers: Names = Field(
+    allowed_servers: Ids = Field(
         default=frozenset(),
         description="Server or workspace IDs to serve, comma-separated. Unset, all.",
     )
-    allowed_channels: Names = Field(
+    allowed_channels: Ids = Field(
         default=frozenset(), description="Channel IDs to serve, comma-separated. Unset, all."
     )
-    allowed_roles: Names = Field(
+    allowed_roles: Ids = Field(
         default=frozenset(), description="Discord role IDs that may use the bot, comma-separated."
     )
-    allowed_users: Names = Field(
+    allowed_users: Ids = Field(
         default=frozenset(),
         description="User IDs that may use the bot, comma-separated. With no users and no "
         "roles set, anyone may.",
@@ -212,7 +227,10 @@ class Settings(BaseSettings):
 
     @field_validator("database")
     @classmethod
-    def _expand_home(cls, database: str) -> str:
+    def _check_database(cls, database: str) -> str:
+        # Inside double quotes, the \n of C:\new is a line break.
+        if re.search(r"[\x00-\x1f]", database):
+            raise ValueError("holds a control character; write the path without double quotes")
         # Path would also collapse the two slashes of a URL.
         return os.path.expanduser(database)  # noqa: PTH111
 
@@ -245,14 +263,35 @@ def load_settings() -> Settings:
 
 def _load_env_file(path: Path) -> None:
     """Into the environment, which is where LangChain looks for other providers' keys."""
+    values = {}
+    for entry in parse_stream(StringIO(_read_env_file(path))):
+        # Skipping the line could leave a cap or an allow-list off.
+        if entry.error:
+            source, line = entry.original
+            blank_lines = source.removesuffix(source.lstrip()).count("\n")
+            raise SettingsError(
+                f"{path}, line {line + blank_lines}: write it as NAME=value, closing any quotes."
+            )
+        if entry.key:
+            values[entry.key] = entry.value
+    for name, value in values.items():
+        if value and not os.environ.get(name):
+            os.environ[name] = value
+
+
+def _read_env_file(path: Path) -> str:
+    not_utf8 = SettingsError(f"{path} is not UTF-8 (it may be UTF-16). Save it as UTF-8.")
     try:
-        for name, value in dotenv_values(path, encoding="utf-8-sig", interpolate=False).items():
-            if value and not os.environ.get(name):
-                os.environ[name] = value
-    except ValueError:
-        raise SettingsError(f"{path} is not UTF-8 (it may be UTF-16). Save it as UTF-8.") from None
+        text = path.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, IsADirectoryError):  # Some name their virtual environment so.
+        return ""
+    except UnicodeError:
+        raise not_utf8 from None
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
+    if "\0" in text:
+        raise not_utf8
+    return text
 
 
 def _unknown_names() -> Iterator[str]:
@@ -271,7 +310,7 @@ def _explain(error: ValidationError) -> Iterator[str]:
     for problem in error.errors():
         reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
         if problem["loc"]:
-            reason = reason.partition(", unable to parse")[0]
+            reason = _PLAINER.get(problem["type"], reason)
             yield f"{variable_name(str(problem['loc'][0]).lower())} {reason}."
         else:
             yield f"{reason}."

@@ -52,6 +52,21 @@ def test_utf16_names_its_fix(env_file, encoding):
     assert "Save it as UTF-8" in problem()
 
 
+@pytest.mark.parametrize(
+    "line", ["BACKSCROLL_DAILY_TOKENS: 5", "set BACKSCROLL_DAILY_TOKENS=5", 'A="hunter2']
+)
+def test_a_line_that_cannot_be_read_is_not_skipped(env_file, line):
+    env_file.write_text(f"BACKSCROLL_MODEL=chat\n\n{line}\n")
+    assert problem() == ".env, line 3: write it as NAME=value, closing any quotes."
+
+
+def test_a_windows_path_is_kept_as_written_or_refused(env_file):
+    env_file.write_text(r"BACKSCROLL_DATABASE=C:\new\bot.db")
+    assert load_settings().database == r"C:\new\bot.db"
+    env_file.write_text(r'BACKSCROLL_DATABASE="C:\new\bot.db"')
+    assert "without double quotes" in problem(BACKSCROLL_DATABASE="")
+
+
 def test_each_wrong_setting_gets_a_line_without_its_value():
     wrong = {
         "BACKSCROLL_DAILY_TOKENS": "hunter2",
@@ -59,6 +74,8 @@ def test_each_wrong_setting_gets_a_line_without_its_value():
         "BACKSCROLL_LOG_FORMAT": "hunter2",
         "BACKSCROLL_DISCORD_SHARD_IDS": "a,hunter2",
         "BACKSCROLL_DISCORD_GATEWAY_URL": "https://hunter2.example",
+        "BACKSCROLL_ADMINS": "@hunter2",
+        "BACKSCROLL_ALLOWED_USERS": "1 hunter2",
         "OPENAI_BASE_URL": "hunter2:11434/v1",
         "OPENAI_API_KEY": "Bearer hunter2",
     }
