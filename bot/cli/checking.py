@@ -61,8 +61,9 @@ async def _platforms(settings: Settings) -> AsyncIterator[Finding]:
 
 async def _models(settings: Settings) -> AsyncIterator[Finding]:
     models = Models(settings)
+    names = (settings.model, settings.upkeep_model, *sorted(settings.allowed_models))
     try:
-        for name in dict.fromkeys((settings.model, settings.upkeep_model or settings.model)):
+        for name in dict.fromkeys(filter(None, names)):
             for finding in await check_model(await models.get(name)):
                 yield finding
     finally:
