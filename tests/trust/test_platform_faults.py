@@ -60,6 +60,16 @@ async def test_a_lost_permission_ends_that_reply_alone(bot, released):
     assert len(reply_prompts(bot.model)) == 2
 
 
+async def test_a_model_that_hangs_in_one_channel_stalls_no_other(slack, released):
+    slack.model.replies.append(Answer("Late", gate=released))
+    stuck = await slack.say("one")
+    await slack.model.wait_for_requests(1)
+    other = await slack.say("two", where=slack.chat.channel("other"))
+    assert await slack.chat.answer_to(other) == "OK"
+    released.set()
+    assert await slack.chat.answer_to(stuck) == "Late"
+
+
 async def test_a_question_deleted_mid_reply_leaves_nothing(bot, released):
     bot.model.replies.append(Answer(["Code ", "4821"], gate=released, gate_after=1))
     said = await bot.say("code 4821")

@@ -47,3 +47,36 @@ async def test_a_burst_is_not_refused_for_what_is_only_reserved(discord):
     await discord.start(daily_tokens=10_000, reply_tokens=1000)
     channels = [discord.chat.channel(f"room-{number}") for number in range(15)]
     assert await ask_everywhere(discord, channels, "hi") == ["OK"] * 15
+
+
+async def test_one_channels_cap_leaves_others_alone(discord):
+    await discord.start(daily_tokens_per_channel=700)
+    await discord.ask("many words " * 150)
+    refused = await discord.ask("many words " * 150, by=discord.bo)
+    assert "This channel has reached" in refused.answer
+    assert (await discord.ask("hi", where=discord.chat.channel("other"))).answer == "OK"
+
+
+async def test_a_reply_that_waits_for_its_own_cap_stalls_nobody_else(discord, released):
+    await discord.start(daily_tokens_per_person=2500, reply_tokens=1000)
+    discord.model.replies.append(Answer("First", gate=released))
+    await discord.say("one")
+    await discord.model.wait_for_requests(1)
+    waiting = await discord.say("two", where=discord.chat.channel("b"))
+    other = await discord.say("three", by=discord.bo, where=discord.chat.channel("c"))
+    assert await discord.chat.answer_to(other) == "OK"
+    assert len(discord.model.requests) == 2
+    released.set()
+    assert await discord.chat.answer_to(waiting) == "OK"
+
+
+async def test_lists_of_servers_and_roles_keep_others_out(discord, handled):
+    chat = discord.chat
+    elsewhere = chat.channel("elsewhere", guild=chat.guild("Elsewhere"))
+    roles = f"{chat.home.admin_role},{elsewhere.guild.admin_role}"
+    await discord.start(allowed_servers=chat.home.id, allowed_roles=roles)
+    await handled.after("post", discord.say("wrong server", where=elsewhere))
+    await handled.after("post", discord.say("no role", by=discord.bo))
+    await discord.ask("allowed")
+    assert len(discord.model.requests) == 1
+    assert await discord.stored() + await discord.stored(elsewhere) == ["allowed", "OK"]

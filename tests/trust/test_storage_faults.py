@@ -5,7 +5,7 @@ import pytest
 
 from storage.connect import open_database
 from storage.database import StorageError
-from tests.harness import until
+from tests.harness import Installed, until
 
 
 async def limit_pages(bot, pages):
@@ -57,3 +57,15 @@ async def test_damage_is_named_and_the_file_is_left_as_it_was(slack, tmp_path):
     with pytest.raises(StorageError, match="damaged"):
         await open_database(str(path))
     assert path.read_bytes() == ruined
+
+
+async def test_a_database_from_a_newer_version_is_named_and_left_alone(tmp_path):
+    path = tmp_path / "backscroll.db"
+    await (await open_database(str(path))).close()
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE backscroll_version SET version = version + 1")
+    before = path.read_bytes()
+    refused = await Installed(tmp_path)("chat", stdin="hello")
+    assert (refused.code, refused.out, refused.err.count("\n")) == (1, "", 1)
+    assert "Upgrade Backscroll" in refused.err
+    assert path.read_bytes() == before
