@@ -1,7 +1,7 @@
 """Finds the people whom a question names: by their account's name, or by what others call them."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from memory.recall.channel import Channel
 from memory.recall.terms import greeting_term, term
 from memory.recall.words import stem
 
-# A nickname is whoever has this share of the other voices around its latest greetings.
+# A nickname belongs to whoever has this share of the other voices around its greetings.
 AGREEMENT = 0.7
 LEAST_GREETINGS = 2
 MOST_GREETINGS = 32
@@ -26,7 +26,7 @@ class Person(NamedTuple):
 
 
 def people_named(
-    words: Sequence[str], capitalized: Collection[str], channel: Channel
+    words: Sequence[str], capitalized: Sequence[str], channel: Channel
 ) -> dict[str, Person]:
     by_term = {term(word): word for word in words}
     authors: dict[str, list[int]] = {}

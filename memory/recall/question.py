@@ -80,20 +80,21 @@ def abridge(text: str) -> str:
 
 
 def read_question(query: Query, channel: Channel) -> Question:
-    folded = fold(abridge(query.text))
+    text = abridge(query.text)
+    folded = fold(text)
     period, undated = find_period(folded, query.now, channel.latest_time)
     own = split_words(undated)
     words = {word: FRAMING_WORD if stem(word) in FRAMING else 1.0 for word in own}
     if _is_follow_up(undated, own, period):
         words |= {word: BORROWED for word in _subject_of(query.earlier) if word not in words}
-    lower_case = set(_LOWER_CASE_WORD.findall(abridge(query.text)))
-    people = people_named(list(words), set(own) - lower_case, channel)
+    capitalized = [word for word in words if word != word.title() and word.title() in text]
+    people = people_named(list(words), capitalized[: 2 * MOST_PEOPLE], channel)
     if period:
         # "The party on 3 May" was announced before that day, in those words.
         words = dict.fromkeys(split_words(folded), DATE_WORD) | words
     # Who spoke is weighed apart from what was said. But "bill" may be no name, and a name may be
     # all there is to go on.
-    names = people.keys() - lower_case
+    names = people.keys() - set(_LOWER_CASE_WORD.findall(text))
     words = {word: weight for word, weight in words.items() if word not in names} or words
     named = list(people.values())
     if query.asker_id and _ASKER.search(folded):
