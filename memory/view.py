@@ -11,7 +11,7 @@ from storage.conversations import Conversation
 from storage.database import Database
 from storage.log import START, Message, Position
 
-TURNS_THAT_A_FOLLOW_UP_LEANS_ON = 2
+TURNS_THAT_A_FOLLOW_UP_LEANS_ON = 6
 
 
 @dataclass(frozen=True, slots=True)
