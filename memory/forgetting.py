@@ -1,7 +1,7 @@
 """Every reason to forget, each a selection of messages handed to the one erasing path."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 from memory.recall.words import content_words
@@ -69,7 +69,8 @@ class Forgetting:
         self, conversation: Conversation, words: Sequence[str], author_id: str | None
     ) -> list[Message]:
         """The messages that hold every one of `words`, whole, in any letter case."""
-        return await self._database.read(_containing, conversation, words, author_id)
+        matches = _having_all([word.casefold() for word in words])
+        return await self._database.read(erasing.matching, conversation, matches, author_id)
 
 
 def _erase(sql: Sql, address: Address, selection: Selection) -> Receipt:
@@ -115,20 +116,15 @@ def _opt_in(sql: Sql, address: Address, person_id: str) -> bool:
     return True
 
 
-def _containing(
-    sql: Sql, conversation: Conversation, words: Sequence[str], author_id: str | None
-) -> list[Message]:
-    patterns = [_whole(word.casefold()) for word in words]
+def _having_all(words: Sequence[str]) -> Callable[[str], bool]:
+    longest, patterns = max(words, key=len), [_whole(word) for word in words]
 
-    def matches(message: Message) -> bool:
-        content = message.content.casefold()
-        return all(pattern.search(content) for pattern in patterns)
+    def matches(content: str) -> bool:
+        folded = content.casefold()
+        # A plain search rules most messages out, many times faster than a pattern can.
+        return longest in folded and all(pattern.search(folded) for pattern in patterns)
 
-    return [
-        message
-        for message in log.walk_back(sql, conversation)
-        if author_id in (None, message.author_id) and matches(message)
-    ]
+    return matches
 
 
 def _whole(word: str) -> re.Pattern[str]:

@@ -1,6 +1,6 @@
 """The one path by which anything leaves memory: deletions, edits, requests and retention."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -53,6 +53,20 @@ def selected(sql: Sql, conversation: Conversation, selection: Selection) -> list
     }
     given = {condition: value for condition, value in conditions.items() if value is not None}
     return log.select(sql, conversation, " AND ".join(given) or "TRUE", *given.values())
+
+
+def matching(
+    sql: Sql, conversation: Conversation, matches: Callable[[str], bool], author_id: str | None
+) -> list[Message]:
+    """By their content. It reads the whole log, so it builds only the messages that match."""
+    rows = sql.stream(
+        "SELECT seq, text, attached FROM messages WHERE conversation = ?"
+        " AND erased_in_epoch IS NULL AND author_id = COALESCE(?, author_id) ORDER BY seq",
+        conversation.key,
+        author_id,
+    )
+    seqs = [seq for seq, text, attached in rows if matches(f"{text}\n{attached}")]
+    return log.by_seqs(sql, conversation, seqs)
 
 
 def erase(sql: Sql, key: int, selection: Selection, words_of: WordsOf) -> Receipt:
