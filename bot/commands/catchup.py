@@ -15,6 +15,8 @@ from memory.catchup import catch_up
 from memory.model import ModelError
 from storage import appending, clock, log, people, usage
 from storage.appending import Draft
+from storage.conversations import Conversation
+from storage.database import Sql
 from storage.log import Message
 
 MOST_MESSAGES = 10_000
@@ -23,6 +25,7 @@ LONGEST_PERIOD = 366 * clock.DAY
 LOOK_BACK = (clock.DAY, 7 * clock.DAY, 30 * clock.DAY)
 IF_NEVER_SPOKE = 7 * clock.DAY
 QUOTED_WITHOUT_MODEL = 10
+LOOKED_OVER = 50
 
 
 class Period(NamedTuple):
@@ -86,7 +89,7 @@ async def _digest(call: Call, messages: list[Message]) -> str:
 
 
 async def _from_log(call: Call, since: int | None) -> Period:
-    """What was said before listening began is read from the platform, backfilled or not."""
+    """What the log lacks from before listening began is read from the platform."""
     read, conversation = call.services.database.read, call.conversation
     start = since
     if start is None:
@@ -95,7 +98,7 @@ async def _from_log(call: Call, since: int | None) -> Period:
         start = spoke + 2 if spoke else clock.now() - IF_NEVER_SPOKE
     earlier: list[Draft] = []
     if start < conversation.listening_since and not call.invocation.place.direct:
-        history = await _read_history(call, max(start, clock.now() - LONGEST_PERIOD))
+        history = await _read_history(call, await read(_heard_until, conversation, start))
         earlier = [draft for draft in history if draft.time < conversation.listening_since]
         if since is None:
             start = _after_speaking(call, earlier) or start
@@ -103,6 +106,17 @@ async def _from_log(call: Call, since: int | None) -> Period:
     borrowed = await _borrow(call, [draft for draft in earlier if draft.time >= start])
     by_id = {message.id: message for message in (*borrowed, *stored)}
     return Period(start, sorted(by_id.values(), key=attrgetter("position"))[-MOST_MESSAGES:])
+
+
+def _heard_until(sql: Sql, conversation: Conversation, start: int) -> int:
+    """Where a backfill, an import or earlier listening that reaches back to `start` left off."""
+
+    def last_overheard(before: int) -> int:
+        latest = log.preceding(sql, conversation, (before, 0), LOOKED_OVER)
+        return max((m.time for m in latest if not m.addressed and m.kind != "note"), default=0)
+
+    left_off = last_overheard(start) and last_overheard(conversation.listening_since)
+    return max(left_off, start, clock.now() - LONGEST_PERIOD)
 
 
 async def _from_platform(call: Call, since: int | None) -> Period:

@@ -1,14 +1,14 @@
 """What a command is made of, and what its handler is given."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from adapters.commands import Answer, CommandSpec, Invocation, Option
 from adapters.platform import Platform, PlatformError
 from adapters.posts import Author
 from bot.access import is_local
-from bot.drafts import address_of
+from bot.drafts import address_of, storable
 from bot.services import Services
 from storage.conversations import Address, Conversation
 
@@ -31,7 +31,7 @@ class Call:
 
     @property
     def author(self) -> Author:
-        return self.invocation.author
+        return replace(self.invocation.author, name=storable(self.invocation.author.name))
 
     @property
     def address(self) -> Address:

@@ -2,7 +2,6 @@ from uuid import uuid4
 
 from adapters.commands import CommandSpec, Option
 from bot.commands.command import Call, Command, Refusal
-from bot.drafts import storable
 from storage import appending, clock
 from storage.appending import Draft
 
@@ -13,7 +12,7 @@ async def run(call: Call) -> str:
     text, author = call.arguments["text"], call.author
     if len(text) > LONGEST_NOTE:
         raise Refusal(f"That note is over {LONGEST_NOTE:,} characters. Split it into shorter ones.")
-    note = Draft(f"note-{uuid4().hex}", clock.now(), author.id, storable(author.name), "note", text)
+    note = Draft(f"note-{uuid4().hex}", clock.now(), author.id, author.name, "note", text)
     if not await call.services.database.write(appending.append_one, call.address, note):
         raise Refusal("You have opted out, so I store nothing of yours. Use `/memory optin` first.")
     return "Noted. It goes with every answer here. `/memory forget WORDS` removes it."

@@ -1,6 +1,9 @@
 """Listening, backfill, gaps and catching up."""
 
 from datetime import UTC, datetime, timedelta
+from unittest import mock
+
+from discord.utils import snowflake_time
 
 from bot.history import BACKFILL_JOB, Bookmark
 from storage import conversations, leases
@@ -117,6 +120,19 @@ async def test_catchup_reaches_back_before_listening_began(bot):
 
     await bot.command("/memory backfill", containing="finished")
     assert "4 messages since" in (await bot.command("/catchup 2d", containing="UTC")).text
+
+
+async def test_catchup_reads_only_what_was_missed_while_listening_was_off(discord):
+    await discord.command("/memory listen on")
+    await discord.overhear("off to lunch", by=discord.bo)
+    heard = await discord.overhear("heard")
+    await discord.command("/memory listen off")
+    discord.chat.seed(discord.general, discord.ada, "missed")
+    await discord.command("/memory listen on")
+    with mock.patch.object(discord.platform, "history", wraps=discord.platform.history) as history:
+        result = await discord.command("/catchup", by=discord.bo, containing="UTC")
+    assert "2 messages since" in result.text
+    assert history.call_args.args[1] == snowflake_time(int(heard.id))
 
 
 async def test_an_empty_catchup_suggests_a_longer_period(slack):
