@@ -31,6 +31,7 @@ WORDS_PER_TOKEN = 0.55
 WORDS_TO_JUDGE_BY = 25
 LEAST_OVERLAP = 0.15
 _NOT_PROSE = re.compile(r'(```\w*\s*)?(\{\s*["}]|\[\s*[]{])')
+_LOOP = re.compile(r"(?<!\S)(\S.{10,200}?)(?: \1){2,}(?!\S)")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
 
 
@@ -90,7 +91,8 @@ async def _ask(model: BackgroundModel, lines: Sequence[str], task: str, length: 
     answer = await model.complete(request(INSTRUCTIONS, lines, closing), length.answer)
     prose = " ".join(without_echo(answer, INSTRUCTIONS, closing).split())
     # A small model may loop until its tokens run out.
-    text = contained(" ".join(dict.fromkeys(_SENTENCE_END.split(prose))).strip())
+    sentences = dict.fromkeys(_SENTENCE_END.split(_LOOP.sub(r"\1", prose)))
+    text = contained(" ".join(sentences).strip())
     if not text or _NOT_PROSE.match(text):
         raise Unusable("The model's answer was not a summary.")
     words = content_words(text)

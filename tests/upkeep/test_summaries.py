@@ -148,3 +148,11 @@ async def test_a_small_models_ramblings_are_tidied_or_refused(channel, script, e
     await channel.say("hello")
     summary = await channel.summary()
     assert summary.endswith(ending) if ending else not summary
+
+
+@one_engine
+async def test_a_model_that_loops_is_kept_to_one_round(channel):
+    await channel.choose("summary-buffer", 5)
+    channel.model.script = lambda prompt, schema: "<b>Ada leads Atlas</b> " * 9
+    await channel.say("Ada leads Atlas")
+    assert (await channel.summary()).count("Atlas") == 1
