@@ -34,6 +34,8 @@ class CommandSpec:
         words = [f"/{self.name}"]
         for option in self.options:
             word = option.name if option.kind == "flag" else option.name.upper()
+            if option.required and option.choices:
+                word = "|".join(option.choices)
             words.append(word if option.required else f"[{word}]")
         return " ".join(words)
 

@@ -26,9 +26,10 @@ def _commands() -> Iterator[Sequence[str]]:
         options = "".join(
             f" `{option.name.upper()}`: {option.description}."
             for option in spec.options
-            if option.kind != "flag"
+            if option.name.upper() in spec.usage
         )
-        yield f"`{spec.usage}`", command.who, f"{spec.description}.{options}"
+        usage = spec.usage.replace("|", r"\|")
+        yield f"`{usage}`", command.who, f"{spec.description}.{options}"
 
 
 def _command_line() -> Iterator[Sequence[str]]:
