@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
 from typing import TextIO
 from uuid import uuid4
 
@@ -67,8 +68,17 @@ class TerminalPlatform:
             elif is_command(text, self._commands):
                 invocation = _Invocation(self._screen, self._place, self._author, text)
                 await self._screen.wait_for(listener.on_command(self, invocation))
+            elif meant := self._command_like(text):
+                _show(self._screen, f"That is not a command. Did you mean `{meant}`? See `/help`.")
             elif text:
                 await self._screen.wait_for(listener.on_post(self, self._post(text)))
+
+    def _command_like(self, text: str) -> str | None:
+        """A mistyped `/memory forget WORDS` must not be stored and sent to the model."""
+        if not text.startswith("/"):
+            return None
+        names = {f"/{spec.root}" for spec in self._commands}
+        return next(iter(get_close_matches(text.split()[0].lower(), names, cutoff=0.75)), None)
 
     def _help(self) -> str:
         return "\n".join(f"- `{spec.usage}`: {spec.description}" for spec in self._commands)
