@@ -43,6 +43,6 @@ async def _connect(location: str) -> Database:
         from storage.engines.postgres import PostgresDatabase
     except ImportError as error:
         raise StorageError(
-            "PostgreSQL needs the postgres extra: run pip install '.[postgres]' in the project."
+            "PostgreSQL needs the postgres extra: run pip install -e '.[postgres]' in the project."
         ) from error
     return await PostgresDatabase.open(location)
