@@ -100,6 +100,6 @@ async def test_kill_9_loses_nothing_stored_and_doubles_no_answer(model, tmp_path
     posted = Counter(m.text for chat, channel, _ in places for m in chat.bot_messages(channel))
     print(f"{asked} asked, {len(numbers)} stored, {len(reply_prompts(model))} model calls")
     assert numbers
-    assert posted == answers
+    assert (posted - answers, answers - posted) == ({}, {})
     assert Counter(text for text in log if text.startswith("answer")) == answers
     assert "ERROR" not in (tmp_path / "log.txt").read_text()
