@@ -1,6 +1,7 @@
 """Two processes of the installed command on one database. They start once, for the whole story."""
 
 import asyncio
+import re
 from contextlib import AsyncExitStack
 
 import aiohttp
@@ -48,6 +49,14 @@ class Pair:
 
         await asyncio.gather(*(until(lambda n=n: reached(self.ports[n])) for n in of))
 
+    async def replies_delivered(self):
+        """By each process."""
+        counts = []
+        for port in self.ports:
+            async with self.http.get(f"http://127.0.0.1:{port}/metrics") as metrics:
+                counts.append(int(re.search(r"replies_total (\d+)", await metrics.text())[1]))
+        return counts
+
     async def rows(self, statement, *parameters):
         return await self.database.read(lambda sql: sql.rows(statement, *parameters))
 
@@ -68,11 +77,12 @@ class Pair:
 
     async def ask_each_on_slack(self, text):
         """The fake deals events to its connections in turn, and a DM is one event."""
-        asked = []
+        asked, before = [], await self.replies_delivered()
         for _ in self.processes:
             asked.append(await self.slack.say(self.slack.dm(self.sam), self.sam, text))
             await self.slack.answer_to(asked[-1])
             await self.idle()
+        assert await self.replies_delivered() == [count + 1 for count in before]
         return asked, reply_prompts(self.model)[-2:]
 
 
@@ -181,6 +191,7 @@ async def the_survivor_finishes_what_a_killed_one_left(pair):
     model.replies.append("Taken over")
     released.set()
 
+    # Spares the wait for its leases to run out.
     statement = "UPDATE leases SET expires = 0 WHERE owner = ?"
     assert await pair.database.write(lambda sql: sql.run(statement, doomed)) == 2
     answers = [await slack.answer_to(said, timeout=30) for said in questions]
@@ -196,6 +207,7 @@ async def health_follows_the_connections(pair):
     pair.slack.api.faults.clear()
     await pair.until_health(of=[1])
 
-    await pair.discord.disconnect(code=1011)
+    # A resumed session is back too soon for a health check to be sure of seeing the gap.
+    await pair.discord.disconnect(resumable=False)
     await pair.until_health(of=[1], discord=False)
     await pair.until_health(of=[1])
