@@ -1,8 +1,11 @@
 """What was said, by whom and where, in the same shape for every platform and export file."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
+
+CONVERSATION_ID = re.compile(r"[a-z]+:[^:\s]+:[^:\s]+|terminal:.+")
 
 
 @dataclass(frozen=True, slots=True)

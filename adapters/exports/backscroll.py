@@ -11,11 +11,10 @@ from typing import Any
 from adapters.exports.files import ExportFile
 from adapters.exports.parsing import MAX_VALUE_BYTES, Advance, ignore_progress, oversized
 from adapters.exports.records import WRONG_SHAPE, ExportError, Record
-from adapters.posts import Author, Place, Post
+from adapters.posts import CONVERSATION_ID, Author, Place, Post
 
 _REQUIRED = ("id", "author", "time", "text", "conversation", "author_id", "kind")
 _OPTIONAL = ("channel", "parent", "site", "thread", "reply_to", "edited", "attached")
-_CONVERSATION = re.compile(r"(?:discord|slack):[^:]+:[^:]+|terminal:.+")
 # Characters that would not encode, would end a line for some readers, or would steer a terminal.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202d\u202e\ud800-\udfff]")
 
@@ -93,7 +92,7 @@ def _record(fields: dict[str, Any]) -> Record:
     for key in _OPTIONAL:
         if (value := fields.get(key)) is not None and not isinstance(value, str):
             raise _BadField(key)
-    if not _CONVERSATION.fullmatch(fields["conversation"]):
+    if not CONVERSATION_ID.fullmatch(fields["conversation"]):
         raise _BadField("conversation")
     kind = fields["kind"]
     if kind not in ("person", "app", "bot", "note"):

@@ -1,9 +1,9 @@
 """What the commands share in reading their arguments and standard input."""
 
-import re
 import sys
 from collections.abc import AsyncIterator, Sequence
 
+from adapters.posts import CONVERSATION_ID
 from adapters.terminal.piped import lines_of
 from bot.commands.command import Refusal
 from bot.drafts import storable
@@ -11,11 +11,9 @@ from storage import conversations
 from storage.conversations import Conversation
 from storage.database import Database
 
-_CONVERSATION_ID = re.compile(r"(?:discord|slack):[^:\s]+:[^:\s]+|terminal:.+")
-
 
 def checked_id(channel: str) -> str:
-    if not _CONVERSATION_ID.fullmatch(channel):
+    if not CONVERSATION_ID.fullmatch(channel):
         raise Refusal(
             "--channel should be discord:GUILD:CHANNEL, slack:TEAM:CHANNEL or terminal:NAME. "
             "`backscroll channels` lists the stored ones."

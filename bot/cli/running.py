@@ -62,12 +62,16 @@ async def run(settings: Settings) -> None:
             "in .env; or try `backscroll chat`."
         )
     if platforms:
-        async with open_services(settings) as services:
-            await services.warm_up()
-            # Scanning the libraries' objects would stall every reply for a tenth of a second.
-            gc.freeze()
-            if await serve(services, platforms, stop):
-                return
+        try:
+            async with open_services(settings) as services:
+                await services.warm_up()
+                # Scanning the libraries' objects would stall every reply for a tenth of a second.
+                gc.freeze()
+                if await serve(services, platforms, stop):
+                    return
+        except (SettingsError, StorageError) as error:
+            # Through the log, so that a collector of JSON lines gets the reason too.
+            logger.error("%s", error)
     raise typer.Exit(1)
 
 
@@ -82,7 +86,8 @@ def _allow_many_connections() -> None:
 
 
 async def run_or_chat(settings: Settings) -> None:
-    if settings.discord_token or settings.slack_bot_token or settings.slack_app_token:
+    platforms, problems = configured_platforms(settings)
+    if platforms or problems:
         await run(settings)
     else:
         from bot.cli.talking import chat

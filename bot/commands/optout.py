@@ -25,11 +25,11 @@ def _reach(call: Call) -> str:
     match call.conversation.space.split(":"):
         case ["discord", "@me"]:
             return "in direct messages (each server has its own opt-out)"
-        case ["discord", _]:
-            return "in this server"
         case ["slack", _]:
             return "in this workspace"
-    return "in the terminal"
+        case ["terminal", *_]:
+            return "in the terminal"
+    return "in this server"
 
 
 async def opt_in(call: Call) -> str:

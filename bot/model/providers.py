@@ -92,7 +92,7 @@ class Provider:
         if self is OPENAI and not (settings.openai_api_key or settings.openai_base_url):
             return "No model is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server."
         if self.extra and not find_spec(f"langchain_{self.name}"):
-            return f'The {self.extra} extra is missing. Run: pip install ".[{self.extra}]"'
+            return f'The {self.extra} extra is missing. Run: pip install -e ".[{self.extra}]"'
         if self.keys and not any(map(os.environ.get, self.keys)):
             return f"The model has no key. Set {self.keys[0]}."
         return None

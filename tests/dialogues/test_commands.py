@@ -45,7 +45,6 @@ async def test_every_type_is_compared(bot):
     await bot.ask("hello there")
     text = (await bot.command("/memory-type", by=bot.bo, containing="can switch")).text
     assert all(f"- `{kind.name}" in text for kind in TYPES)
-    assert len(TYPES) == 9
 
 
 @pytest.mark.parametrize(

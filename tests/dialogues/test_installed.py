@@ -145,6 +145,13 @@ async def test_mistakes_are_one_line_that_names_the_fix(backscroll):
         assert fix in result.err
 
 
+async def test_a_failure_to_start_is_a_json_line_too(backscroll):
+    async with FakeSlack() as slack:
+        failed = await backscroll("run", **slack.env, log_format="json", database="mysql://db")
+    assert failed.code == 1
+    assert "postgresql://" in json.loads(failed.err)["message"]
+
+
 async def test_doctor_passes_a_sound_set_up_and_catches_silent_truncation(backscroll, model):
     model.respond = lambda body: "marzipan" if "marzipan" in str(body["messages"]) else "No idea"
     async with FakeDiscord() as discord, FakeSlack() as slack:

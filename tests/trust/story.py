@@ -13,15 +13,14 @@ from itertools import cycle
 from pathlib import Path
 from random import Random
 
+from memory.types import TYPES
 from tests.fakes.model import Answer, prompt_of
 from tests.harness import UPKEEP_MODEL, until
 
 WORD = re.compile(r"zq\d{4}xk")
 # Small, so that summaries are written and replies outlive their sources in the window.
-TYPES = (
-    *("auto 200", "buffer", "window 1", "token 60", "summary"),
-    *("summary-buffer 40", "entity", "graph", "vector 200"),
-)
+SIZES = {"auto": 200, "window": 1, "token": 60, "summary-buffer": 40, "vector": 200}
+CHOICES = tuple(f"{kind.name} {SIZES.get(kind.name, '')}".strip() for kind in TYPES)
 
 
 @dataclass
@@ -45,7 +44,7 @@ class Story:
     def __init__(self, bot, handled, seed):
         self.bot, self.chat, self.handled = bot, bot.chat, handled
         self.random, self.parrot = Random(seed), Random(seed)
-        self.types = cycle(self.random.sample(TYPES, len(TYPES)))
+        self.types = cycle(self.random.sample(CHOICES, len(CHOICES)))
         self.on_discord = hasattr(self.chat, "private_thread")
         self.people = [bot.ada, bot.bo, self.chat.user("Cy")]
         self.channels = [bot.general, self.chat.channel("other")]
