@@ -34,6 +34,10 @@ class HistoryPage:
     """Resumes after this page, also in another process."""
 
 
+Gone = Literal["message", "place"]
+"""What was deleted: the one message, or the whole thread or channel that it was in."""
+
+
 class Reply(Protocol):
     """One streamed answer, in Markdown. It pings nobody, whatever it says."""
 
@@ -89,6 +93,9 @@ class Platform(Protocol):
 
         Only ever from the question's own conversation. Makes no request when there is neither.
         """
+
+    async def look_up(self, place: Place, message_id: str) -> Post | Gone:
+        """A message as it now reads. Gone only if the platform says so: any doubt raises."""
 
     def history(
         self, place: Place, since: datetime | None, cursor: str | None = None

@@ -1,5 +1,6 @@
 """Work that no event asks for: leases, unfinished jobs, retention and scrubbing."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
@@ -8,6 +9,7 @@ from adapters.platform import Platform
 from bot import access, history
 from bot.answering.responder import MOST_IN_FLIGHT, Responder
 from bot.drafts import place_of
+from bot.rechecking import recheck
 from bot.services import Services
 from bot.tasks import Tasks, contained
 from memory.leases import RENEWAL_SECONDS
@@ -52,6 +54,7 @@ class Recovery:
         self._responder = responder
         self._platforms = platforms
         self._tasks = tasks
+        self._rechecks: dict[str, asyncio.Task[None]] = {}
 
     def start(self) -> None:
         for work in (self._replies, self._gaps, self._backfills, self._services.upkeep.resume):
@@ -69,6 +72,14 @@ class Recovery:
             if platform.serves(conversation.id) and access.serves_place(services.settings, place):
                 await history.mark_gap(services, conversation)
         await self._replies()
+        self._tasks.start(partial(self._recheck, platform))
+
+    async def _recheck(self, platform: Platform) -> None:
+        """A new break makes what has been checked doubtful again, so it starts over."""
+        if earlier := self._rechecks.get(platform.name):
+            earlier.cancel()
+        self._rechecks[platform.name] = asyncio.create_task(recheck(self._services, platform))
+        await self._rechecks[platform.name]
 
     async def _unfinished(self, kind: str) -> list[tuple[Platform, Job]]:
         return [

@@ -178,6 +178,12 @@ def latest_since(sql: Sql, conversation: Conversation, time: int, limit: int) ->
     return select(sql, conversation, rest, time, limit)[::-1]
 
 
+def questions_since(sql: Sql, conversation: Conversation, time: int, limit: int) -> list[Message]:
+    """Newest first, and only those that were put to this bot: none from an import."""
+    rest = "addressed = 1 AND claimed = 1 AND time >= ? ORDER BY time DESC, seq DESC LIMIT ?"
+    return select(sql, conversation, rest, time, limit)
+
+
 def count_before(sql: Sql, conversation: Conversation, time: int) -> int:
     count: int = sql.rows(
         "SELECT COUNT(*) FROM messages"

@@ -9,6 +9,8 @@ import discord
 from adapters.platform import PlatformError
 
 NOT_A_MEMBER = (10004, 50001)
+UNKNOWN_CHANNEL = 10003
+UNKNOWN_MESSAGE = 10008
 ARCHIVED_THREAD = 50083
 REPLY_NEEDS_HISTORY = 160002
 
@@ -26,8 +28,8 @@ _CLOSE_CODES = {
     4011: "Discord requires more shards. Raise BACKSCROLL_DISCORD_SHARD_COUNT.",
 }
 _ERROR_CODES = {
-    10003: "the channel no longer exists",
-    10008: "the message was deleted",
+    UNKNOWN_CHANNEL: "the channel no longer exists",
+    UNKNOWN_MESSAGE: "the message was deleted",
     50001: "the bot has no access to the channel. Give its role View Channel there",
     50007: "that person takes no direct messages. They can allow them in Privacy Settings",
     50013: "the bot lacks a permission in the channel. `backscroll doctor` names it",

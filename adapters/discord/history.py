@@ -6,10 +6,10 @@ from datetime import datetime
 
 import discord
 
-from adapters.discord.errors import NO_MESSAGE_CONTENT, explained
+from adapters.discord.errors import NO_MESSAGE_CONTENT, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, explained
 from adapters.discord.places import Places, place_of
 from adapters.discord.reading import Reader
-from adapters.platform import HistoryPage, PlatformError
+from adapters.platform import Gone, HistoryPage, PlatformError
 from adapters.posts import Place, Post
 
 _PAGE_SIZE = 100
@@ -71,6 +71,19 @@ class History:
         with explained("read the thread"):
             found = {post.id: post for posts in await asyncio.gather(*reads) for post in posts}
         return sorted(found.values(), key=lambda post: int(post.id))
+
+    async def look_up(self, place: Place, message_id: str) -> Post | Gone:
+        source = self._places.messages(place.conversation, place.thread)
+        with explained("look up a message"):
+            try:
+                message = await source.fetch_message(int(message_id))
+            except discord.NotFound as refusal:
+                if refusal.code not in (UNKNOWN_CHANNEL, UNKNOWN_MESSAGE):
+                    raise
+                return "place" if refusal.code == UNKNOWN_CHANNEL else "message"
+        if message.edited_at and self._reader.is_hidden(message):
+            return "message"  # The new text cannot be read, and the old has been taken back.
+        return self._reader.post(message, place)
 
     async def _pages_after(self, place: Place, after: int) -> AsyncIterator[HistoryPage]:
         source = self._places.messages(place.conversation, place.thread)

@@ -17,7 +17,7 @@ from adapters.discord.downloads import download
 from adapters.discord.errors import explained
 from adapters.discord.sending import ChannelOutlet, split
 from adapters.outages import retried
-from adapters.platform import Finding, HistoryPage, Listener, PlatformError, Reply
+from adapters.platform import Finding, Gone, HistoryPage, Listener, PlatformError, Reply
 from adapters.posts import Attachment, Author, Place, Post
 
 
@@ -98,6 +98,9 @@ class DiscordPlatform:
 
     async def surroundings(self, question: Post) -> Sequence[Post]:
         return await self._client.history.surroundings(question)
+
+    async def look_up(self, place: Place, message_id: str) -> Post | Gone:
+        return await self._client.history.look_up(place, message_id)
 
     def history(
         self, place: Place, since: datetime | None, cursor: str | None = None

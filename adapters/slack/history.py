@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
 from typing import Any
 
-from adapters.platform import HistoryPage
-from adapters.posts import Post
+from adapters.platform import Gone, HistoryPage
+from adapters.posts import Place, Post
 from adapters.slack.api import SlackApi
 from adapters.slack.errors import SlackError
 from adapters.slack.markup import Payload
@@ -64,6 +64,25 @@ async def answer_so_far(workspace: Workspace, question: Post, after: str) -> lis
     # A stream is labelled only as it ends, and a thread's replies are written one at a time.
     cut_stream = ids[-1:] if thread and ids and not metadata[ids[-1]] else []
     return [ts for ts in ids if metadata[ts] == label(question.id)] + cut_stream
+
+
+async def look_up(workspace: Workspace, place: Place, ts: str) -> Post | Gone:
+    channel, root = channel_of(place), place.thread or ts
+    thread = pages(
+        workspace.api, "conversations.replies", background=True, channel=channel, ts=root
+    )
+    try:
+        by_id = {message["ts"]: message async for page in thread for message in page}
+    except SlackError as error:
+        # An earlier root may only be hidden, by the free plan's limit on history.
+        if error.code == "thread_not_found" and root == ts:
+            return "message"
+        raise
+    if root not in by_id:
+        raise SlackError("conversations.replies", "thread_not_found")
+    # A deleted root that has replies stays as a tombstone, which reads as nothing.
+    post = await workspace.read(channel, by_id[ts], None) if ts in by_id else None
+    return post or "message"
 
 
 async def channel_history(

@@ -11,14 +11,14 @@ import aiohttp
 
 from adapters.commands import CommandSpec
 from adapters.outages import retried
-from adapters.platform import Finding, HistoryPage, Listener, PlatformError, Reply
+from adapters.platform import Finding, Gone, HistoryPage, Listener, PlatformError, Reply
 from adapters.posts import Attachment, Author, Place, Post
 from adapters.slack import files
 from adapters.slack.api import SlackApi
 from adapters.slack.connection import stay_connected
 from adapters.slack.errors import missing_scopes
 from adapters.slack.events import EventRouter
-from adapters.slack.history import channel_history, thread_before
+from adapters.slack.history import channel_history, look_up, thread_before
 from adapters.slack.manifest import ESSENTIAL_SCOPES
 from adapters.slack.outgoing import NO_PREVIEWS, split
 from adapters.slack.replies import reply_to
@@ -103,6 +103,9 @@ class SlackPlatform:
 
     async def surroundings(self, question: Post) -> Sequence[Post]:
         return await thread_before(self._workspace, question) if question.place.thread else ()
+
+    async def look_up(self, place: Place, message_id: str) -> Post | Gone:
+        return await look_up(self._workspace, place, message_id)
 
     def history(
         self, place: Place, since: datetime | None, cursor: str | None = None

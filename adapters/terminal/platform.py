@@ -107,6 +107,9 @@ class TerminalPlatform:
     async def surroundings(self, question: Post) -> Sequence[Post]:
         return ()
 
+    async def look_up(self, place: Place, message_id: str) -> Post:
+        raise PlatformError("A terminal keeps no messages of its own.")
+
     def history(
         self, place: Place, since: datetime | None, cursor: str | None = None
     ) -> AsyncIterator[HistoryPage]:
