@@ -150,6 +150,15 @@ def _empty_log(connection: sqlite3.Connection) -> None:
 class _Thread(aiosqlite.Connection):
     """A connection whose thread runs whole functions, not only single statements."""
 
+    @classmethod
+    async def open(cls, path: Path) -> Self:
+        # If aiosqlite itself fails to connect, its thread outlives the loop and prints a traceback.
+        with _explained():
+            connection = await asyncio.to_thread(_connect, path)
+        thread = cls(lambda: connection, iter_chunk_size=64)
+        await thread
+        return thread
+
     async def run(self, function: Callable[..., T], *args: object) -> T:
         with _explained():
             result: T = await self._execute(function, self._conn, *args)  # type: ignore[no-untyped-call]
@@ -175,10 +184,7 @@ class SqliteDatabase(Database):
         threads: list[_Thread] = []
         try:
             for _ in range(1 + READERS):
-                with _explained():
-                    thread = _Thread(lambda: _connect(path), iter_chunk_size=64)
-                    await thread
-                threads.append(thread)
+                threads.append(await _Thread.open(path))
         except BaseException:
             for thread in threads:
                 await thread.close()

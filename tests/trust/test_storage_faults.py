@@ -69,3 +69,10 @@ async def test_a_database_from_a_newer_version_is_named_and_left_alone(tmp_path)
     assert (refused.code, refused.out, refused.err.count("\n")) == (1, "", 1)
     assert "Upgrade Backscroll" in refused.err
     assert path.read_bytes() == before
+
+
+async def test_a_file_that_is_no_database_is_one_line(tmp_path):
+    (tmp_path / "backscroll.db").write_bytes(b"junk" * 2000)
+    refused = await Installed(tmp_path)("chat", stdin="hello")
+    assert (refused.code, refused.err.count("\n")) == (1, 1)
+    assert "BACKSCROLL_DATABASE" in refused.err
