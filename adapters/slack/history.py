@@ -61,8 +61,9 @@ async def answer_so_far(workspace: Workspace, question: Post, after: str) -> lis
         if workspace.me.wrote(message) and float(message["ts"]) > float(after)
     }
     ids = sorted(metadata, key=float)
-    # A stream is labelled only as it ends, and a thread's replies are written one at a time.
-    cut_stream = ids[-1:] if thread and ids and not metadata[ids[-1]] else []
+    # A stream is labelled only as it ends, and a thread's replies are written one at a time. It
+    # need not be last: after a restart, a new question can take its turn ahead of an old one.
+    cut_stream = [ts for ts in ids if not metadata[ts]][:1] if thread else []
     return [ts for ts in ids if metadata[ts] == label(question.id)] + cut_stream
 
 

@@ -215,6 +215,15 @@ async def test_resuming_takes_over_a_stream_that_was_cut(scene):
     assert shown(scene) == ["a whole answer"]
 
 
+async def test_also_when_a_newer_question_was_answered_first(scene):
+    question = await scene.ask()
+    root = scene.general.messages[question.id]
+    scene.slack.seed(scene.general, scene.slack.bot, "half an", thread=root).streaming = True
+    await stream(scene, await scene.ask(thread=root), "a newer answer")
+    await stream(scene, question, "a whole answer", resume=True)
+    assert shown(scene) == ["a whole answer", "a newer answer"]
+
+
 async def invoke(scene, line, channel=None, user=None):
     exchange = await scene.slack.start_command(channel or scene.general, user or scene.ada, line)
     return await scene.listener.next("command"), exchange
