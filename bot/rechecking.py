@@ -15,6 +15,7 @@ from bot.drafts import place_of
 from bot.history import RECHECKED_AGE, apply_edit
 from bot.services import Services
 from bot.tasks import contained
+from bot.wording import url_of
 from storage import clock, conversations, log
 from storage.conversations import Address, Conversation
 from storage.database import Sql
@@ -54,6 +55,8 @@ def _latest_questions(
 async def _follow(
     services: Services, platform: Platform, conversation: Conversation, question: Message
 ) -> None:
+    if not url_of(conversation, question):
+        return  # It was asked from a terminal, so the platform never had it.
     forgetting = services.forgetting
     try:
         found = await platform.look_up(place_of(conversation, question.thread), question.id)

@@ -3,6 +3,10 @@
 import pytest
 
 from bot import chores
+from storage import clock, questions
+from storage.appending import Draft
+from storage.conversations import Address
+from storage.usage import Rate
 from tests.harness import until
 
 LOOK_UP = ("GET", "/channels/{channel_id}/messages/{message_id}")
@@ -30,6 +34,15 @@ def away(monkeypatch):
         return come_back
 
     return stop
+
+
+async def test_a_question_from_the_terminal_is_not_taken_for_deleted(bot, away):
+    await bot.ask("here")
+    question = Draft("t1", clock.now(), "root", "root", "person", "typed", addressed=True)
+    address, unlimited = Address(bot.general.conversation), Rate("", 0)
+    await bot.services.database.write(questions.admit, address, question, None, unlimited)
+    await (await away(bot))()
+    assert await bot.stored() == ["here", "OK", "typed"]
 
 
 async def test_what_changed_while_the_bot_was_away_is_followed(bot, away):
