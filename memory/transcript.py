@@ -13,6 +13,7 @@ from storage.log import Message
 LINE_OVERHEAD = 2
 # What a line pays to be citable.
 MARKER_TOKENS = count_tokens("[m12] ")
+HEADING_TOKENS = count_tokens("Wed 2025-12-31\n")
 
 _MEMORY_TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}memory)", re.IGNORECASE)
 
@@ -78,24 +79,26 @@ def block(title: str, lines: Iterable[str]) -> str:
 class Budget:
     """Tokens left for lines, and for the heading of each day that they fall on."""
 
-    def __init__(self, tokens: int) -> None:
+    def __init__(self, tokens: int, *, citable: bool = False) -> None:
         self.left = tokens
-        self._days: set[str] = set()
+        self._extra = MARKER_TOKENS if citable else 0
+        self._days: set[int] = set()
 
-    def price(self, quote: Quote) -> int:
-        day = heading(quote.message.time)
-        return cost(quote) + (0 if day in self._days else count_tokens(day) + 1)
+    def _price(self, quote: Quote) -> int:
+        is_dated = quote.message.time // DAY in self._days
+        return cost(quote) + self._extra + (0 if is_dated else HEADING_TOKENS)
 
-    def take(self, quote: Quote) -> bool:
-        price = self.price(quote)
+    def take(self, *quotes: Quote) -> bool:
+        """All of them, or none."""
+        price = sum(map(self._price, quotes))
         if price > self.left:
             return False
         self.left -= price
-        self._days.add(heading(quote.message.time))
+        self._days.update(quote.message.time // DAY for quote in quotes)
         return True
 
 
 def total_cost(quotes: Iterable[Quote]) -> int:
     quotes = list(quotes)
-    days = {heading(quote.message.time) for quote in quotes}
-    return sum(map(cost, quotes)) + sum(count_tokens(day) + 1 for day in days)
+    days = {quote.message.time // DAY for quote in quotes}
+    return sum(map(cost, quotes)) + HEADING_TOKENS * len(days)

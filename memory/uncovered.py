@@ -5,7 +5,7 @@ from heapq import merge
 from itertools import chain, islice
 
 from memory.context import Quote
-from memory.transcript import MARKER_TOKENS, Budget, fitted
+from memory.transcript import Budget, fitted
 from memory.view import View
 from storage import log, segments
 from storage.conversations import Conversation
@@ -28,7 +28,7 @@ def uncovered(
 ) -> list[Quote]:
     """The newest that fit in `tokens`, apart from those already `held`."""
     seen = {view.question.seq, *(quote.message.seq for quote in (*held, *view.given))}
-    budget = Budget(tokens)
+    budget = Budget(tokens, citable=True)
     quotes = []
     for message in islice(_newest_first(sql, view.conversation, name), MOST_MESSAGES):
         if message.seq in seen or message.kind not in SOURCES[name]:
@@ -37,7 +37,6 @@ def uncovered(
             continue
         seen.add(message.seq)
         quote = fitted(message, tokens * 3 // 4)
-        budget.left -= MARKER_TOKENS
         if not quote.text or not budget.take(quote):
             break
         quotes.append(quote)

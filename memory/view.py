@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from memory import recent
 from memory.context import Quote
-from memory.recall import Hit, Query, Recall
-from memory.transcript import MARKER_TOKENS, Budget
+from memory.recall import Query, Recall
 from storage.conversations import Conversation
 from storage.database import Database
 from storage.log import START, Message, Position
@@ -58,13 +57,4 @@ class View:
             earlier=[quote.text for quote in turns[-TURNS_THAT_A_FOLLOW_UP_LEANS_ON:]],
             exclude=held,
         )
-        budget = Budget(tokens)
-
-        def cost(hit: Hit) -> int:
-            quote = Quote(hit.message, hit.excerpt)
-            price = budget.price(quote) + MARKER_TOKENS
-            budget.take(quote)
-            return price
-
-        hits = await self.recall.fill(self.conversation, query, tokens, cost)
-        return [Quote(hit.message, hit.excerpt) for hit in hits]
+        return await self.recall.fill(self.conversation, query, tokens)

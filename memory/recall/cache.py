@@ -26,8 +26,8 @@ T = TypeVar("T")
 LARGE_CHANNEL_BYTES = 4_000_000
 ROOM_FOR_LARGE = 640_000_000
 ROOM_FOR_SMALL = 48_000_000
-# Work on less than this takes about a millisecond, which is not worth a trip to a thread.
-FEW_ROWS = 4000
+# Work on less than this takes a few milliseconds, which a trip to a thread would only add to.
+FEW_ROWS = 20_000
 FEW_CHARACTERS = 4000
 
 

@@ -1,7 +1,7 @@
 """The local embeddings: wordllama's table of token vectors, summed over a text's tokens."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.metadata import distribution
 
@@ -17,7 +17,6 @@ from storage.index import DIMENSIONS
 _WORD_START = "▁"
 RELATED_WORDS = 24
 LEAST_RELATED = 0.38
-REMEMBERED_WORDS = 10_000
 
 
 class Embedder:
@@ -38,10 +37,9 @@ class Embedder:
             if token[0] == _WORD_START and token[1:].isascii() and token[1:].isalpha()
         }
         lexicon = sorted(word for word in whole_words - STOP_WORDS if len(word) > 2)
-        self._lexicon_vectors = unit(self.embed(lexicon))
+        self._lexicon_vectors = np.ascontiguousarray(unit(self.embed(lexicon)).T)
         self._lexicon_terms = np.array([term(stem(word)) for word in lexicon])
         self._common_terms = frozenset(self._lexicon_terms.tolist())
-        self._related: dict[int, tuple[Ints, Floats]] = {}
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """Not of unit length: the more that a text says, the longer its vector."""
@@ -54,17 +52,13 @@ class Embedder:
     def is_common(self, word: str) -> bool:
         return term(stem(word)) in self._common_terms
 
-    def related(self, word: str, vector: Floats) -> tuple[Ints, Floats]:
-        """The terms of the common words nearest in meaning to `word`, and how near each is."""
-        found = self._related.get(term(word))
-        if found is None:
-            nearness = self._lexicon_vectors @ unit(vector)
-            nearest = best(nearness, RELATED_WORDS)
-            nearest = nearest[nearness[nearest] > LEAST_RELATED]
-            if len(self._related) >= REMEMBERED_WORDS:
-                self._related.clear()
-            found = self._related[term(word)] = self._lexicon_terms[nearest], nearness[nearest]
-        return found
+    def related(self, unit_vectors: Floats) -> Iterator[tuple[Ints, Floats]]:
+        """For each word, the terms of the common words nearest in meaning, and how near each is."""
+        # One product for them all, as most of its time goes on fetching the lexicon.
+        for nearness in unit_vectors @ self._lexicon_vectors:
+            near = np.flatnonzero(nearness > LEAST_RELATED)
+            nearest = near[best(nearness[near], RELATED_WORDS)]
+            yield self._lexicon_terms[nearest], nearness[nearest]
 
 
 _loading = threading.Lock()

@@ -1,10 +1,12 @@
 """Joins ranked passages to their messages, for a list of results or for a prompt."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
+from memory.context import Quote
 from memory.recall.query import Hit
 from memory.recall.ranking import Ranked
+from memory.transcript import Budget
 from storage.log import Message
 
 MOST_PASSAGES = 3
@@ -29,12 +31,7 @@ def quote(ranked: Sequence[Ranked], messages: Mapping[int, Message]) -> list[Hit
     return [_hit(messages[seq], found) for seq, found in passages.items()]
 
 
-def pack(
-    ranked: Sequence[Ranked],
-    messages: Mapping[int, Message],
-    tokens: int,
-    cost: Callable[[Hit], int],
-) -> list[Hit]:
+def pack(ranked: Sequence[Ranked], messages: Mapping[int, Message], tokens: int) -> list[Quote]:
     """The hits that give the most for `tokens`, best first."""
     hits = {hit.message.seq: hit for hit in quote(ranked, messages)}
     if not hits:
@@ -45,16 +42,20 @@ def pack(
     hits = {hit.message.seq: hit for hit in quote(list(partners.values()), messages)} | hits
     # The best goes first whatever its length, and the rest by their odds for their length.
     wanted[1:] = sorted(wanted[1:], key=lambda seq: -_worth(hits[seq]))
-    taken: dict[int, Hit] = {}
+    budget = Budget(tokens, citable=True)
+    taken: dict[int, Quote] = {}
     for seq in wanted:
         pair = [seq, partners[seq].seq] if seq in partners else [seq]
-        fresh = {it: hits[it] for it in pair if it in hits and it not in taken}
-        if (price := sum(map(cost, fresh.values()))) <= tokens:
+        fresh = {
+            it: Quote(hits[it].message, hits[it].excerpt)
+            for it in pair
+            if it in hits and it not in taken
+        }
+        if budget.take(*fresh.values()):
             taken |= fresh
-            tokens -= price
-        elif tokens < LAST_TOKENS:
+        elif budget.left < LAST_TOKENS:
             break
-    return sorted(taken.values(), key=lambda hit: -hit.score)
+    return [taken[seq] for seq in sorted(taken, key=lambda seq: -hits[seq].score)]
 
 
 def _worth(hit: Hit) -> float:

@@ -1,5 +1,8 @@
 """The first pass: what a question matches across the whole channel, cheaply."""
 
+from math import prod
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from memory.recall import traits
@@ -28,6 +31,20 @@ MOST_DEVIATIONS = 8
 FULL = 255
 
 
+class _Hits(NamedTuple):
+    """Each pair of a word and a row that matches it."""
+
+    word: Ints
+    row: Ints
+    strength: Floats
+
+    @classmethod
+    def of(cls, strength: Ints) -> Self:
+        cells = np.flatnonzero(strength > 0)
+        word = cells // strength.shape[1]
+        return cls(word, cells - word * strength.shape[1], strength.take(cells) / np.float32(FULL))
+
+
 class Matches:
     """Row arrays here end in one more element, a zero, which is what row -1 reads."""
 
@@ -36,19 +53,16 @@ class Matches:
         self._period = question.period
         words = list(question.words)
         word_vectors = embedder.embed(words)
-        self.strength = np.zeros((len(words), len(channel) + 1), np.uint8)
+        self.word_vectors = unit(word_vectors)
+        self.strength = self._match(words, embedder)
         """For each word, how well each row matches it, up to `FULL`."""
-        self._hits = [
-            self._match(strength, *_terms_for(word, vector, embedder, channel))
-            for word, vector, strength in zip(words, word_vectors, self.strength, strict=True)
-        ]
+        self._hits = _Hits.of(self.strength)
         stated = np.array(list(question.words.values()))
-        rarity = _rarity(np.array([found @ found for _, found in self._hits]), channel.size)
-        rarity = rarity**0.7 * stated
+        holders = np.bincount(self._hits.word, self._hits.strength**2, len(words))
+        rarity = _rarity(holders, channel.size) ** 0.7 * stated
         # The model gives long vectors to the words that say most.
         weights = rarity * np.linalg.norm(word_vectors, axis=1) ** 0.4
         self.weights: Floats = (weights / max(weights.sum(), 1e-9)).astype(np.float32)
-        self.word_vectors = unit(word_vectors)
         self.vector = unit(rarity.astype(np.float32) @ word_vectors)
         self.burst_words = self._score_bursts(stated)
         self.spoke = [self._spoke(person) for person in question.people]
@@ -61,8 +75,7 @@ class Matches:
         by_burst = 0.35 * self.burst_words + 4 * self.burst_people
         scores = by_burst.astype(np.float32).take(self._channel.timeline.burst)
         words = np.zeros_like(scores)
-        for (rows, found), weight in zip(self._hits, self.weights, strict=True):
-            words[rows] += weight * found
+        np.add.at(words, self._hits.row, self.weights[self._hits.word] * self._hits.strength)
         scores += words * (4 / max(words.max(), 1e-9))
         for spoke in self.spoke[:1]:
             scores += spoke[:-1]
@@ -79,25 +92,39 @@ class Matches:
         outside = np.maximum(early, late)
         return np.where(outside < 0, 1, JUST_OUTSIDE * np.exp(-np.clip(outside, 0, 30)))
 
-    def _match(self, strength: Ints, terms: Ints, strengths: Floats) -> tuple[Ints, Floats]:
-        places, rows = self._channel.postings.find(terms)
-        found = (strengths * FULL).astype(np.uint8)[places]
-        echoes = self._channel["traits"][rows] & traits.ECHO > 0
+    def _match(self, words: list[str], embedder: Embedder) -> Ints:
+        channel = self._channel
+        terms: list[int] = []
+        strengths: list[float] = []
+        owners: list[int] = []
+        for number, (related, nearness) in enumerate(embedder.related(self.word_vectors)):
+            word = words[number]
+            forms = _forms_of(word, embedder, channel)
+            terms += forms
+            strengths += forms.values()
+            if word.isascii() and word.isalpha():
+                terms += related.tolist()
+                strengths += (RELATED * nearness).tolist()
+            owners += [number] * (len(terms) - len(owners))
+        places, rows = channel.postings.find(np.array(terms, np.int64))
+        found = (np.array(strengths) * FULL).astype(np.uint8)[places]
+        echoes = channel["traits"][rows] & traits.ECHO > 0
         found[echoes] = found[echoes] * ECHO_TRUST
-        np.maximum.at(strength, rows, found)
-        rows = np.flatnonzero(strength > 0)
-        return rows, strength[rows] * np.float32(1 / FULL)
+        table = np.zeros((len(words), len(channel) + 1), np.uint8)
+        cells = (np.array(owners, np.intp) * table.shape[1])[places] + rows
+        np.maximum.at(table.ravel(), cells, found)
+        return table
 
     def _score_bursts(self, stated: Floats) -> Floats:
         """BM25, with each burst as one document, in standard deviations above the usual."""
         timeline = self._channel.timeline
         sizes = timeline.burst_sizes
         damping = 1.5 * (0.1 + 0.9 * sizes * (len(sizes) / self._channel.size))
-        scores = np.zeros(len(sizes))
-        for (rows, found), weight in zip(self._hits, stated, strict=True):
-            counts = np.bincount(timeline.burst[rows], found**2, len(sizes))
-            rarity = _rarity(np.minimum(counts, 1).sum(), len(sizes))
-            scores += weight * rarity * counts / (counts + damping)
+        shape = len(stated), len(sizes)
+        cells = self._hits.word * len(sizes) + timeline.burst[self._hits.row]
+        counts = np.bincount(cells, self._hits.strength**2, prod(shape)).reshape(shape)
+        rarity = _rarity(np.minimum(counts, 1).sum(axis=1), len(sizes))
+        scores = (stated * rarity) @ (counts / (counts + damping))
         # In a long history, a lone match would stand out without limit.
         spread = max(scores.std(), scores.max() / MOST_DEVIATIONS, 1e-9)
         return np.asarray(scores / spread)
@@ -126,9 +153,8 @@ class Matches:
         return share
 
 
-def _terms_for(
-    word: str, vector: Floats, embedder: Embedder, channel: Channel
-) -> tuple[Ints, Floats]:
+def _forms_of(word: str, embedder: Embedder, channel: Channel) -> dict[int, float]:
+    """How well each term matches the word, going by spelling."""
     exact = term(stem(word))
     # A common word is spelt right here, but a long one may be there only as a typo.
     misspelt = not embedder.is_common(word) or (
@@ -137,12 +163,8 @@ def _terms_for(
     strengths = dict.fromkeys(typo_terms(word), TYPO) if misspelt else {}
     strengths |= dict.fromkeys(loose_terms(word), OTHER_FORM)
     strengths[exact] = 1
-    terms, values = np.array(list(strengths)), np.array(list(strengths.values()))
-    if not (word.isascii() and word.isalpha()):
-        return terms, values
-    related, nearness = embedder.related(word, vector)
-    return np.concatenate([terms, related]), np.concatenate([values, RELATED * nearness])
+    return strengths
 
 
-def _rarity(holders: Floats, total: int) -> Floats:
+def _rarity(holders: Floats | Ints, total: int) -> Floats:
     return np.asarray(np.log1p((total - holders + 0.5) / (holders + 0.5)))

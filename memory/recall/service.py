@@ -3,9 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from memory.context import Quote
 from memory.recall import hits, ranking
 from memory.recall.cache import FEW_ROWS, Cache, compute
 from memory.recall.embedder import Embedder, local_embedder
@@ -42,9 +44,7 @@ class Recall:
         ranked = await self._rank(conversation, query, limit)
         return hits.quote(ranked, await self._messages(conversation, ranked))
 
-    async def fill(
-        self, conversation: Conversation, query: Query, tokens: int, cost: Callable[[Hit], int]
-    ) -> list[Hit]:
+    async def fill(self, conversation: Conversation, query: Query, tokens: int) -> list[Quote]:
         """What is worth putting in a prompt, within `tokens`."""
         if tokens <= 0 or is_small_talk(query.text):
             return []
@@ -52,7 +52,7 @@ class Recall:
         ranked = await self._rank(conversation, query, limit)
         partners = [passage.partner for passage in ranked if passage.partner]
         messages = await self._messages(conversation, ranked + partners)
-        return hits.pack(ranked, messages, tokens, cost)
+        return hits.pack(ranked, messages, tokens)
 
     async def index(self, conversation: Conversation) -> None:
         """Store whatever index is owed. Search does not need it, but starts sooner with it."""
@@ -80,7 +80,7 @@ class Recall:
             # Only here, so that a channel costs nothing until somebody asks in it.
             self._begin(conversation.key, partial(self._remote.embed_owed, conversation.key))
             vector = await self._remote.embed_query(abridge(query.text))
-        async with self._cache.current(conversation, embedder) as channel:
+        async with self._cache.current(_as_needed(conversation, query), embedder) as channel:
             if vector is not None and channel.model_vectors:
                 vector = vector if len(vector) == channel.model_vectors.dimensions else None
             work = partial(ranking.rank, channel, query, embedder, vector, limit)
@@ -121,6 +121,14 @@ class Recall:
         if name not in self._chores:
             task = self._chores[name] = asyncio.create_task(_logging_failure(chore))
             task.add_done_callback(lambda _: self._chores.pop(name))
+
+
+def _as_needed(conversation: Conversation, query: Query) -> Conversation:
+    """The latest turns are in the prompt anyway, so they can wait to be indexed together."""
+    last_seq = conversation.last_seq
+    while last_seq and last_seq in query.exclude:
+        last_seq -= 1
+    return replace(conversation, last_seq=last_seq)
 
 
 async def _logging_failure(chore: Callable[[], Coroutine[Any, Any, None]]) -> None:

@@ -62,13 +62,10 @@ class Room:
     async def found(self, text, limit=10, **details):
         return [hit.message.id for hit in await self.search(text, limit, **details)]
 
-    async def filled(self, text, words, **details):
-        """The IDs that fit in a prompt where each word costs one token."""
+    async def filled(self, text, tokens, **details):
         query = Query(text, now=self.now, **details)
-        hits = await self.recall.fill(
-            await self.stored(), query, words, lambda hit: len(hit.excerpt.split())
-        )
-        return [hit.message.id for hit in hits]
+        quotes = await self.recall.fill(await self.stored(), query, tokens)
+        return [quote.message.id for quote in quotes]
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 import pytest
 
+from memory.context import Quote
+from memory.transcript import total_cost
 from storage import clock
 
 
@@ -153,15 +155,15 @@ async def test_a_correction_comes_with_what_it_corrects(room):
     room.chatter(3)
     right = room.say("Ada", "oops, 4")
     room.chatter()
-    assert set(await room.filled("when is the dentist appointment?", 8)) == {wrong, right}
-    assert wrong not in await room.filled("when is the dentist appointment?", 7)
+    assert set(await room.filled("when is the dentist appointment?", 60)) == {wrong, right}
+    assert wrong not in await room.filled("when is the dentist appointment?", 40)
 
 
 async def test_so_does_a_correction_in_a_late_reply(room):
     wrong = room.say("Ada", "the dentist appointment is at 3")
     room.chatter(100)
     right = room.say("Bo", "actually 4", reply_to=wrong)
-    assert set(await room.filled("when is the dentist appointment?", 8)) == {wrong, right}
+    assert set(await room.filled("when is the dentist appointment?", 60)) == {wrong, right}
 
 
 @pytest.mark.parametrize(
@@ -251,11 +253,14 @@ async def test_a_prompt_keeps_to_its_budget_and_leaves_out_what_it_has(room):
     held = room.say("Ada", "the printer needs toner")
     room.chatter(100)
     assert held in await room.filled("printer toner", 50)
-    for words in (0, 5, 50):
-        ids = await room.filled("printer toner", words, exclude={1})
+    for tokens in (0, 30, 300):
+        ids = await room.filled("printer toner", tokens, exclude={1})
         hits = await room.search("printer toner", 200)
         assert held not in ids
-        assert sum(len(it.excerpt.split()) for it in hits if it.message.id in ids) <= words
+        assert (
+            total_cost(Quote(it.message, it.excerpt) for it in hits if it.message.id in ids)
+            <= tokens
+        )
 
 
 @pytest.mark.parametrize(
