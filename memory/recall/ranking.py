@@ -60,7 +60,7 @@ def rank(
         order = order[: np.sort(firsts)[limit]]
     rows, scores = rows[order], scores[order]
     ranked = _describe(channel, rows, scores)
-    partners = _partners(channel, rows)
+    partners = _partners(channel, rows, candidates.window[signals.AFTER])
     paired = np.flatnonzero(partners >= 0)
     for place, partner in zip(
         paired, _describe(channel, partners[paired], scores[paired]), strict=True
@@ -85,12 +85,12 @@ def _crowding(channel: Channel, rows: Ints) -> Floats:
     return penalties
 
 
-def _partners(channel: Channel, rows: Ints) -> Ints:
+def _partners(channel: Channel, rows: Ints, answers: Ints) -> Ints:
     """A correction is of the message that it replies to, else of its author's last."""
     partners = np.full(len(rows), -1)
     nearby = np.append(rows, channel.timeline.around(rows, _CORRECTION_STEPS))
     if channel.has_links:
-        nearby = np.append(nearby, signals.windows(channel, rows)[signals.AFTER])
+        nearby = np.append(nearby, answers)
     kinds = channel["traits"][nearby] & (traits.CORRECTS | traits.ECHO)
     corrections = np.unique(nearby[(kinds == traits.CORRECTS) & (nearby >= 0)])
     if not len(corrections):

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 SMALLEST_BLOCK = 128
 SWEEP_SECONDS = 60
 # A guess on the low side, to tell how many messages could fit in a prompt.
-TOKENS_A_MESSAGE = 20
+TOKENS_A_MESSAGE = 27
 MOST_IN_A_PROMPT = 1000
 
 

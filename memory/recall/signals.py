@@ -46,7 +46,8 @@ def choose(
     echoes = channel["traits"] & traits.ECHO > 0
     groups = [allowed[:-1] & ~echoes, *([allowed[:-1] & echoes] if echoes.any() else [])]
     rough = matches.rough_scores()
-    by_words = np.concatenate([best(rough * group, max(BY_WORDS, limit)) for group in groups])
+    counts = max(BY_WORDS, limit), max(BY_WORDS, limit) // 4
+    by_words = np.concatenate([best(rough * it, n) for it, n in zip(groups, counts, strict=False)])
     chosen = [by_words, channel.vectors.nearest(matches.vector, BY_MEANING, groups)]
     if channel.model_vectors and model_vector is not None:
         chosen.append(channel.model_vectors.nearest(model_vector, BY_MEANING, groups))

@@ -1,23 +1,28 @@
-from memory.context import Context
+from memory.context import Context, Derived, Quote
 from memory.policy import Policy
+from memory.recent import newest_that_fit
 from memory.summaries.reading import latest_summary, summary_cost
 from memory.transcript import total_cost
 from memory.types.base import MemoryType, Size
 from memory.view import View
+from storage.database import Sql
 
 RECENT_SHARE = 0.25
 SUMMARY_SHARE = 0.06
 
 
 async def gather(view: View) -> Context:
-    for_recent = int(view.tokens * RECENT_SHARE)
-    recent = await view.newest(for_recent, longest=for_recent * 2 // 3)
-    summary = []
-    if view.conversation.size > len(recent) + 1:
-        for_summary = int(view.tokens * SUMMARY_SHARE)
-        summary = await view.database.read(latest_summary, view.conversation, for_summary)
+    recent, summary = await view.database.read(_lately, view)
     recalled = await view.recalled(view.tokens - total_cost(recent) - summary_cost(summary), recent)
     return Context(recent=recent, recalled=recalled, summary=summary)
+
+
+def _lately(sql: Sql, view: View) -> tuple[list[Quote], list[Derived]]:
+    conversation, tokens = view.conversation, int(view.tokens * RECENT_SHARE)
+    recent = newest_that_fit(sql, conversation, view.question, tokens, longest=tokens * 2 // 3)
+    if conversation.size <= len(recent) + 1:
+        return recent, []
+    return recent, latest_summary(sql, conversation, int(view.tokens * SUMMARY_SHARE))
 
 
 def upkeep(size: int) -> Policy:
