@@ -21,7 +21,9 @@ class Process:
 
     @property
     def peak_megabytes(self) -> float:
-        return self._memory("VmHWM")
+        """With that of any process that it has started."""
+        children = self._read(f"task/{self.child.pid}/children").split()
+        return sum(self._memory("VmHWM", pid) for pid in (self.child.pid, *children))
 
     @property
     def cpu_seconds(self) -> float:
@@ -39,12 +41,12 @@ class Process:
             raise RuntimeError(f"A command ended with status {self.child.returncode}.")
         return perf_counter() - self.started, peak
 
-    def _memory(self, name: str) -> float:
-        kibibytes = re.search(rf"{name}:\s*(\d+)", self._read("status"))
+    def _memory(self, name: str, pid: object = None) -> float:
+        kibibytes = re.search(rf"{name}:\s*(\d+)", self._read("status", pid))
         return int(kibibytes[1]) * 1024 / 1e6 if kibibytes else 0
 
-    def _read(self, name: str) -> str:
-        return Path(f"/proc/{self.child.pid}/{name}").read_text()
+    def _read(self, name: str, pid: object = None) -> str:
+        return Path(f"/proc/{pid or self.child.pid}/{name}").read_text()
 
 
 @asynccontextmanager

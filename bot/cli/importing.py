@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import aclosing
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from rich.progress import Progress, TaskID
 from adapters.exports.reader import check_export, read_export
 from adapters.exports.records import Record, Skipped
 from adapters.terminal.text import printable
+from bot.cli.indexing import Indexer
 from bot.cli.running import tell
 from bot.drafts import LONGEST_MESSAGE, address_of, draft_of, storable
 from bot.services import Services, open_services
@@ -25,6 +27,7 @@ from storage.conversations import Address
 
 # Small enough that a running bot never waits long for the write lock.
 BATCH = 2_000
+WORTH_A_PROCESS = 10_000
 # Sent as a message, this command holds the very words that it erased.
 _FORGETTING = re.compile(r"(?:@[^/\n]{1,80})?/memory\s+forget\s+(?!(?:me|all)\b)", re.IGNORECASE)
 
@@ -33,8 +36,8 @@ async def import_exports(settings: Settings, paths: Sequence[Path], slack_team: 
     for path in paths:
         check_export(path, slack_team=slack_team)
     console = Console(stderr=True)
-    async with open_services(settings) as services:
-        importer = _Importer(services)
+    async with open_services(settings) as services, aclosing(Indexer(settings.database)) as indexer:
+        importer = _Importer(services, indexer)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
             for path in paths:
                 task = bar.add_task("Reading")
@@ -43,7 +46,9 @@ async def import_exports(settings: Settings, paths: Sequence[Path], slack_team: 
                     bar.update(task, completed=done, total=total)
 
                 await importer.store(read_export(path, advance, slack_team=slack_team))
-            for conversation_id in bar.track(importer.conversation_ids, description="Indexing"):
+            bar.add_task("Indexing", total=None)
+            await indexer.finish()
+            for conversation_id in importer.conversation_ids:
                 await importer.index(conversation_id)
     for conversation_id in importer.conversation_ids:
         typer.echo(printable(conversation_id))
@@ -51,19 +56,21 @@ async def import_exports(settings: Settings, paths: Sequence[Path], slack_team: 
 
 
 class _Importer:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, indexer: Indexer) -> None:
         self._services = services
+        self._indexer = indexer
         self.tally = Tally()
         self.conversation_ids: dict[str, None] = {}
 
     async def store(self, items: Iterator[Record | Skipped]) -> None:
-        """Each batch is read while the one before it is being written."""
-        batch = await asyncio.to_thread(self._read, items)
-        while batch is not None:
-            batch, tally = await asyncio.gather(
-                asyncio.to_thread(self._read, items), self._write(batch)
-            )
-            self.tally.include(tally)
+        """Reading beside the write would gain nothing, and hold the write lock thrice as long."""
+        while (batch := await asyncio.to_thread(self._read, items)) is not None:
+            for address, drafts in batch.items():
+                self.conversation_ids[address.id] = None
+                write = self._services.database.write
+                self.tally.include(await write(appending.append_history, address, drafts))
+                if self.tally.added >= WORTH_A_PROCESS:
+                    await self._indexer.catch_up(address.id)
 
     async def index(self, conversation_id: str) -> None:
         services = self._services
@@ -81,15 +88,6 @@ class _Importer:
             else:
                 batch[address_of(item.post.place)].append(_draft(item))
         return batch if taken else None
-
-    async def _write(self, batch: dict[Address, list[Draft]]) -> Tally:
-        tally = Tally()
-        for address, drafts in batch.items():
-            self.conversation_ids[address.id] = None
-            tally.include(
-                await self._services.database.write(appending.append_history, address, drafts)
-            )
-        return tally
 
 
 def _is_kept(record: Record) -> bool:

@@ -4,12 +4,13 @@ import asyncio
 import json
 import signal
 import sqlite3
-from contextlib import closing
+from contextlib import aclosing, closing
 from itertools import count
 
 import psycopg
 import pytest
 
+from bot.cli.indexing import Indexer
 from storage import appending, barriers, conversations, index, leases, replies
 from storage.appending import Draft
 from storage.connect import opened
@@ -131,6 +132,15 @@ async def test_import_and_backup_beside_a_running_bot(backscroll, model, tmp_pat
         claimed = "SELECT key, size, last_seq FROM conversations ORDER BY 1"
         assert len(backup.execute(counted).fetchall()) == 2
         assert backup.execute(counted).fetchall() == backup.execute(claimed).fetchall()
+
+
+async def test_an_import_s_second_process_indexes_what_it_is_told_of(database, location):
+    await database.write(appending.append_history, BUSY, drafts(0, 30))
+    async with aclosing(Indexer(location)) as indexer:
+        await indexer.catch_up(BUSY.id)
+        await indexer.finish()
+    conversation = await database.read(conversations.find, BUSY.id)
+    assert await database.read(index.indexed_seq, conversation.key) == 30
 
 
 def write_export(path, channel, text):
