@@ -104,4 +104,4 @@ def _partners(channel: Channel, rows: Ints, answers: Ints) -> Ints:
     corrected = np.where(own.any(axis=0) & ~is_reply, last_own, before)
     pairs = list(zip(corrections.tolist(), corrected.tolist(), strict=True))
     partner_of = dict(pairs) | {old: new for new, old in pairs}
-    return np.array([partner_of.get(row, -1) for row in rows.tolist()])
+    return np.array([partner_of.get(row, -1) for row in rows.tolist()], int)

@@ -159,6 +159,12 @@ async def test_a_correction_comes_with_what_it_corrects(room):
     assert wrong not in await room.filled("when is the dentist appointment?", 40)
 
 
+async def test_a_correction_is_no_match_in_itself(room):
+    wrong = room.say("Ada", "dentist at 3")
+    room.say("Bo", "actually 4", reply_to=wrong)
+    assert await room.found("giraffe") == []
+
+
 async def test_so_does_a_correction_in_a_late_reply(room):
     wrong = room.say("Ada", "the dentist appointment is at 3")
     room.chatter(100)
