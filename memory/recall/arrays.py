@@ -36,3 +36,12 @@ def best(scores: NDArray[Any], count: int) -> Ints:
     high = scores[places]
     floor = np.partition(high, -count)[-count]
     return np.concatenate([places[high == floor], places[high > floor]])[-count:]
+
+
+def best_among(group: Mask, scores: NDArray[Any], count: int) -> Ints:
+    """For scores that are not negative. It may add places from outside a group that scores 0."""
+    if np.count_nonzero(group) > len(group) // 4:
+        return best(scores * group, count)
+    # Masking would leave little but zeros, and `best` is slow among ties.
+    members = np.flatnonzero(group)
+    return members[best(scores[members], count)]

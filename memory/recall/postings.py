@@ -14,9 +14,9 @@ _LOW = np.uint64(0xFFFFFFFF)
 
 
 def keys_of(terms: Ints, rows: Ints) -> Keys:
-    keys = terms.astype(np.uint64)
-    keys <<= _HALF
-    keys |= rows.astype(np.uint32)
+    halves = np.empty((len(terms), 2), "<u4")
+    halves[:, 0], halves[:, 1] = rows, terms
+    keys = halves.view("<u8").ravel()
     keys.sort()
     return keys
 
@@ -61,8 +61,11 @@ class Postings:
         places, rows = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
         for run in self._runs:
             starts = run.searchsorted(lowest)
-            counts = run.searchsorted(lowest | _LOW) - starts
-            matched = np.arange(len(terms)).repeat(counts)
+            # Most terms are typos that nobody made, and need no second search.
+            held = np.flatnonzero(run.take(starts, mode="clip") - lowest <= _LOW)
+            starts = starts[held]
+            counts = run.searchsorted(lowest[held] | _LOW) - starts
+            matched = held.repeat(counts)
             offsets = (starts + counts - counts.cumsum()).repeat(counts)
             places.append(matched)
             rows.append((run[offsets + np.arange(len(matched))] & _LOW).view(np.intp))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memory.recall import traits
-from memory.recall.arrays import Floats, Ints, Mask, best
+from memory.recall.arrays import Floats, Ints, Mask, best, best_among
 from memory.recall.channel import Channel
 from memory.recall.matching import ECHO_TRUST, FULL, Matches
 from memory.recall.passages import REPLY_TO
@@ -47,7 +47,9 @@ def choose(
     groups = [allowed[:-1] & ~echoes, *([allowed[:-1] & echoes] if echoes.any() else [])]
     rough = matches.rough_scores()
     counts = max(BY_WORDS, limit), max(BY_WORDS, limit) // 4
-    by_words = np.concatenate([best(rough * it, n) for it, n in zip(groups, counts, strict=False)])
+    by_words = np.concatenate(
+        [best_among(group, rough, count) for group, count in zip(groups, counts, strict=False)]
+    )
     chosen = [by_words, channel.vectors.nearest(matches.vector, BY_MEANING, groups)]
     if channel.model_vectors and model_vector is not None:
         chosen.append(channel.model_vectors.nearest(model_vector, BY_MEANING, groups))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.recall.arrays import Column, Floats, Ints, Mask, best
+from memory.recall.arrays import Column, Floats, Ints, Mask, best, best_among
 
 # How many rows are compared in full, after their signs have ruled out the rest.
 SHORTLIST = 512
@@ -75,5 +75,5 @@ class Vectors:
             part = slice(start, start + STRIDE)
             for column, signs in zip(self._signs, query_signs, strict=True):
                 agreement[part] -= np.bitwise_count(column.values[part] ^ signs)
-        shortlists = [best(agreement * group[: len(self)], SHORTLIST) for group in groups]
+        shortlists = [best_among(group[: len(self)], agreement, SHORTLIST) for group in groups]
         return np.concatenate([it[best(self.similarity(it, query), count)] for it in shortlists])
