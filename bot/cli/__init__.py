@@ -147,6 +147,6 @@ def manifest() -> None:
 def main() -> None:
     # NumPy's threads spin after each of recall's small products, on the cores that replies need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A full collection stalls every reply, and with many streams open finds little. Make it rare.
-    gc.set_threshold(3_000, 2, 500)
+    # Loading the libraries makes many objects and no garbage.
+    gc.set_threshold(20_000)
     app(prog_name="backscroll")

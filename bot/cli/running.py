@@ -1,12 +1,10 @@
 """Runs a command's work with the settings loaded, and turns known failures into one line."""
 
 import asyncio
-import gc
 import logging
 import os
 import sys
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec
 
 import typer
@@ -14,6 +12,7 @@ import typer
 from adapters.exports.records import ExportError
 from adapters.platform import PlatformError
 from adapters.terminal.text import printable
+from bot.cli import tuning
 from bot.commands.command import Refusal
 from bot.logs import configure_logging
 from bot.platforms import configured_platforms
@@ -52,7 +51,7 @@ def tell(text: str) -> None:
 async def run(settings: Settings) -> None:
     configure_logging(settings)
     stop = stop_on_signal()
-    _allow_many_connections()
+    tuning.allow_many_connections()
     platforms, problems = configured_platforms(settings)
     for problem in problems:
         logger.error("%s", problem)
@@ -65,24 +64,13 @@ async def run(settings: Settings) -> None:
         try:
             async with open_services(settings) as services:
                 await services.warm_up()
-                # Scanning the libraries' objects would stall every reply for a tenth of a second.
-                gc.freeze()
+                tuning.shorten_collections()
                 if await serve(services, platforms, stop):
                     return
         except (SettingsError, StorageError) as error:
             # Through the log, so that a collector of JSON lines gets the reason too.
             logger.error("%s", error)
     raise typer.Exit(1)
-
-
-def _allow_many_connections() -> None:
-    """Each streaming reply holds a socket, and many systems start a process with room for 1,024."""
-    if sys.platform != "win32":
-        import resource
-
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError):  # macOS reports no ceiling, but has one.
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 async def run_or_chat(settings: Settings) -> None:
