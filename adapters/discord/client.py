@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import discord
+from cachetools.func import ttl_cache
 
 from adapters.commands import CommandSpec
 from adapters.discord.checks import has_message_content, invite_url
@@ -24,6 +25,7 @@ from adapters.posts import Place, Post
 log = logging.getLogger(__name__)
 
 _GUILD_RETURN_PAUSE_SECONDS = 1
+_BUCKET_SWEEP_SECONDS = 10
 
 
 class Client(discord.AutoShardedClient):
@@ -49,6 +51,10 @@ class Client(discord.AutoShardedClient):
             max_ratelimit_timeout=60,
             shard_count=shard_count,
         )
+        # discord.py scans all its rate-limit buckets whenever it makes one, which over thousands of
+        # channels costs more than the reply.
+        sweep = ttl_cache(ttl=_BUCKET_SWEEP_SECONDS)(self.http._try_clear_expired_ratelimits)
+        self.http._try_clear_expired_ratelimits = sweep  # type: ignore[method-assign]
         self.shard_ids = list(shard_ids) if shard_ids else None
         self._platform = platform
         self._listener = listener
