@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import unicodedata
 from pathlib import Path
 
@@ -144,6 +145,8 @@ except KeyboardInterrupt:
     ) as process:
         os.write(process.stdin.fileno(), b"hi\n")
         assert process.stdout.readline() == b"False\n"
+        # A signal in the instant that asyncio goes idle is not noticed until its next wake-up.
+        time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 0
 
