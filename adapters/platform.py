@@ -80,7 +80,7 @@ class Platform(Protocol):
         """True only if the platform says so: never for an outage, or another process's server."""
 
     def reply(self, question: Post, *, resume: bool = False) -> AbstractAsyncContextManager[Reply]:
-        """Show a typing sign, without waiting for it, until the reply is under way.
+        """Show a typing indicator, without waiting for it, until the reply is under way.
 
         With `resume`, whatever a crashed process posted in answer is replaced, not doubled.
         """

@@ -40,7 +40,7 @@ class RateBudget:
         return self._tokens
 
 
-class Outlet(Protocol):
+class Sender(Protocol):
     """Where one reply's messages go."""
 
     async def send(self, text: str) -> str:
@@ -61,14 +61,14 @@ class StreamedReply:
 
     def __init__(
         self,
-        outlet: Outlet,
+        sender: Sender,
         split: Callable[[str], Sequence[str]],
         budgets: Sequence[RateBudget],
         *,
         interval: float = 1.0,
         existing: Sequence[str] = (),
     ) -> None:
-        self._outlet = outlet
+        self._sender = sender
         self._split = split
         self._budgets = budgets
         self._interval = interval
@@ -111,7 +111,7 @@ class StreamedReply:
             await self._pump
         parts = await self._show()
         while len(self._ids) > parts:
-            await self._outlet.delete(self._ids[-1])
+            await self._sender.delete(self._ids[-1])
             self._ids.pop()
 
     async def _stream(self) -> None:
@@ -144,8 +144,8 @@ class StreamedReply:
             for budget in self._budgets:
                 budget.spend()
             if posted:
-                await retried(partial(self._outlet.edit, self._ids[index], part))
+                await retried(partial(self._sender.edit, self._ids[index], part))
             else:
-                self._ids.append(await retried(partial(self._outlet.send, part)))
+                self._ids.append(await retried(partial(self._sender.send, part)))
             self._showing[self._ids[index]] = part
         return len(parts)

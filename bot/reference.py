@@ -6,9 +6,9 @@ from pathlib import Path
 
 import typer.main
 
-from bot import attachments, drafts
 from bot.cli import app
 from bot.commands import COMMANDS, catchup, configure, parsing, remember, search
+from bot.ingest import attachments, conversion
 from bot.settings import Settings, variable_name
 from memory.types import TYPES
 
@@ -59,7 +59,7 @@ def _types() -> Iterator[Sequence[str]]:
 
 
 _LIMITS = (
-    ("A message", f"{drafts.LONGEST_MESSAGE:,} characters"),
+    ("A message", f"{conversion.LONGEST_MESSAGE:,} characters"),
     ("A command", f"{parsing.LONGEST_LINE:,} characters"),
     ("A note", f"{remember.LONGEST_NOTE:,} characters"),
     ("A search", f"{search.LONGEST_QUERY:,} characters"),

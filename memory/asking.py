@@ -25,7 +25,7 @@ def request(instructions: str, lines: Iterable[str], closing: str) -> list[Turn]
     return [Turn("system", instructions), Turn("user", f"{block('chat', lines)}\n\n{closing}")]
 
 
-def without_echo(answer: str, *wording: str) -> str:
+def without_prompt(answer: str, *wording: str) -> str:
     """Small models repeat their prompt."""
     for text in wording:
         answer = answer.replace(text, "")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from storage.log import Message
-from storage.spans import Span
+from storage.messages.message import Message
+from storage.messages.spans import Span
 
 
 class Quote(NamedTuple):
@@ -43,7 +43,8 @@ class Context:
         """Covers every stored message that the context holds or was derived from."""
         spans: list[Span] = []
         previous_seq = None
-        for seq, time in sorted((quote.message.seq, quote.message.time) for quote in self.quotes()):
+        messages = (quote.message for quote in self.quotes())
+        for seq, time in sorted((m.key.seq, m.time) for m in messages if m.key):
             if seq - 1 == previous_seq and time >= spans[-1][1]:
                 spans[-1] = (spans[-1][0], time)
             else:

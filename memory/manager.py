@@ -1,18 +1,19 @@
 """The memory manager: what a conversation remembers for a question."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from memory.context import Context, Quote
-from memory.recall import Hit, Query, Recall
+from memory.recall import Recall
+from memory.scope import Scope
 from memory.transcript import Budget, fitted
 from memory.types import choose, find_type
 from memory.types.base import Choice, MemoryType
 from memory.view import View
-from storage import clock, log
 from storage.conversations import Conversation
 from storage.database import Database
-from storage.log import Message
+from storage.messages import log
+from storage.messages.message import Message
 
 # Shares of the room in the model's window, taken before the memory type has its turn.
 NOTES_SHARE = 0.25
@@ -32,35 +33,24 @@ class MemoryManager:
 
     async def gather(
         self,
-        conversation: Conversation,
+        scope: Scope,
         question: Message,
         room: int,
         nearby: Sequence[Message] = (),
         choice: Choice | None = None,
     ) -> Context:
         """Fill at most `room` tokens. `nearby` is in order of importance."""
-        choice = choice or self.choice(conversation)
-        stored_notes = await self._database.read(log.notes, conversation, MOST_NOTES)
+        choice = choice or self.choice(scope.home)
+        stored_notes = await self._database.read(log.notes, scope.home, MOST_NOTES)
         notes, notes_cost = _quote(stored_notes, int(room * NOTES_SHARE))
         around, around_cost = _quote(nearby, int(room * NEARBY_SHARE))
         left = room - notes_cost - around_cost
         given = [*notes, *around]
-        view = View(self._database, self._recall, conversation, question, choice.size, left, given)
+        view = View(self._database, self._recall, scope, question, choice.size, left, given)
         context = await choice.type.gather(view)
         recent_ids = {quote.message.id for quote in context.recent}
         around = [quote for quote in around if quote.message.id not in recent_ids]
         return replace(context, notes=notes, nearby=around)
-
-    async def search(
-        self,
-        conversation: Conversation,
-        text: str,
-        limit: int,
-        asker_id: str | None = None,
-        exclude: Iterable[int] = (),
-    ) -> list[Hit]:
-        query = Query(text=text, asker_id=asker_id, now=clock.now(), exclude=set(exclude))
-        return await self._recall.search(conversation, query, limit)
 
 
 def _quote(messages: Sequence[Message], tokens: int) -> tuple[list[Quote], int]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from storage.segments import LayerName
+from storage.derived.segments import LayerName
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from memory.context import Context, Quote
 from memory.model import Image, Turn
 from memory.tokens import count_tokens
 from memory.transcript import block, contained, cost, dated, heading, line
-from storage.log import Message
+from storage.messages.message import Message
 
 DEFAULT_PERSONA = "You are Backscroll, a helpful and concise assistant who remembers this chat."
 RULES = (

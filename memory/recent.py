@@ -5,10 +5,10 @@ from itertools import chain, islice
 
 from memory.context import Quote
 from memory.transcript import Budget, fitted
-from storage import log
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.log import START, Message, Position
+from storage.messages import log
+from storage.messages.message import START, Message, Position, StoredMessage
 
 # In a channel that the bot listens to, what others said among the exchanges that it keeps.
 OVERHEARD_PER_EXCHANGE = 2
@@ -32,7 +32,7 @@ def newest_that_fit(
 def last_exchanges(
     sql: Sql, conversation: Conversation, question: Message, count: int, tokens: int
 ) -> list[Quote]:
-    exchanges: list[Message] = []
+    exchanges: list[StoredMessage] = []
     questions = characters = 0
     for message in _newest_first(sql, conversation, question, exchanges_only=True):
         exchanges.append(message)
@@ -52,7 +52,7 @@ def last_exchanges(
     return _take(chain(topic, candidates), question, tokens, longest=tokens // 2)
 
 
-def _root(sql: Sql, conversation: Conversation, question: Message) -> list[Message]:
+def _root(sql: Sql, conversation: Conversation, question: Message) -> list[StoredMessage]:
     if question.thread in (None, question.id):
         return []
     return log.by_ids(sql, conversation, [question.thread])
@@ -65,7 +65,7 @@ def _newest_first(
     *,
     after: Position = START,
     exchanges_only: bool = False,
-) -> Iterator[Message]:
+) -> Iterator[StoredMessage]:
     """The thread, then the rest of the channel. Notes have a layer of their own."""
     seen: set[int] = set()
     for thread in (question.thread, None) if question.thread else (None,):
@@ -83,7 +83,7 @@ def _newest_first(
 
 
 def _take(
-    candidates: Iterable[Message], question: Message, tokens: int, longest: int | None
+    candidates: Iterable[StoredMessage], question: Message, tokens: int, longest: int | None
 ) -> list[Quote]:
     budget = Budget(tokens)
     taken: dict[int, Quote] = {}

@@ -7,7 +7,7 @@ from functools import lru_cache
 from memory.context import Quote
 from memory.tokens import clip, count_tokens
 from storage.clock import DAY, to_datetime
-from storage.log import Message
+from storage.messages.message import Message
 
 # A line's break, and its share of the tokens that open and close a chat turn.
 LINE_OVERHEAD = 2

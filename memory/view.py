@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from memory import recent
 from memory.context import Quote
 from memory.recall import Query, Recall
+from memory.scope import Scope
 from storage.conversations import Conversation
 from storage.database import Database
-from storage.log import START, Message, Position
+from storage.messages.message import START, Message, Position
 
 TURNS_THAT_A_FOLLOW_UP_LEANS_ON = 6
 
@@ -17,7 +18,7 @@ TURNS_THAT_A_FOLLOW_UP_LEANS_ON = 6
 class View:
     database: Database
     recall: Recall
-    conversation: Conversation
+    scope: Scope
     question: Message
     size: int
     """The type's SIZE, in its own unit."""
@@ -25,6 +26,10 @@ class View:
     """The tokens that the model's window leaves for memory."""
     given: Sequence[Quote] = ()
     """What goes with every type, and so need not be found again."""
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.scope.home
 
     @property
     def tokens(self) -> int:
@@ -46,8 +51,8 @@ class View:
     async def recalled(self, tokens: int, turns: Sequence[Quote]) -> list[Quote]:
         """The older messages that bear on the question, which follows `turns`."""
         whole = [quote for quote in (*turns, *self.given) if quote.text == quote.message.content]
-        held = {self.question.seq, *(quote.message.seq for quote in whole)}
-        if self.conversation.size <= len(held - {0}):
+        held = {m.key for m in (self.question, *(quote.message for quote in whole)) if m.key}
+        if self.conversation.size <= len(held):
             return []
         query = Query(
             text=self.question.text,
@@ -57,4 +62,4 @@ class View:
             earlier=[quote.text for quote in turns[-TURNS_THAT_A_FOLLOW_UP_LEANS_ON:]],
             exclude=held,
         )
-        return await self.recall.fill(self.conversation, query, tokens)
+        return await self.recall.fill(self.scope, query, tokens)

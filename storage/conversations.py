@@ -5,28 +5,6 @@ from typing import Literal, NamedTuple
 
 from storage.database import Row, Sql
 
-SCHEMA = (
-    """CREATE TABLE conversations (
-        key SERIAL KEY,
-        id TEXT NOT NULL UNIQUE,
-        space TEXT NOT NULL,
-        name TEXT NOT NULL,
-        site TEXT NOT NULL,
-        parent TEXT,
-        size BIGINT NOT NULL DEFAULT 0,
-        last_seq BIGINT NOT NULL DEFAULT 0,
-        epoch BIGINT NOT NULL DEFAULT 0,
-        last_asked BIGINT,
-        memory_type TEXT,
-        memory_size INTEGER,
-        listening_since BIGINT,
-        persona TEXT,
-        model TEXT,
-        retention_days INTEGER
-    )""",
-    "CREATE INDEX conversations_by_space ON conversations (space)",
-)
-
 Setting = Literal["listening_since", "persona", "model", "retention_days"]
 
 

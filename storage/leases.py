@@ -4,18 +4,6 @@ from typing import NamedTuple
 
 from storage.database import Sql
 
-SCHEMA = (
-    """CREATE TABLE leases (
-        conversation BIGINT NOT NULL,
-        kind TEXT NOT NULL,
-        subject TEXT NOT NULL,
-        owner TEXT NOT NULL,
-        expires BIGINT NOT NULL,
-        progress TEXT NOT NULL,
-        PRIMARY KEY (conversation, kind, subject)
-    )""",
-)
-
 _IS_JOB = "conversation = ? AND kind = ? AND subject = ?"
 
 

@@ -2,8 +2,6 @@
 
 from storage.database import Sql
 
-SCHEMA = ("CREATE TABLE memberships (space TEXT PRIMARY KEY, bot_id TEXT NOT NULL)",)
-
 
 def note(sql: Sql, space: str, bot_id: str) -> None:
     sql.run(

@@ -8,21 +8,6 @@ from typing import NamedTuple
 
 from storage.database import Sql
 
-SCHEMA = (
-    """CREATE TABLE people (
-        space TEXT NOT NULL,
-        id TEXT NOT NULL,
-        name TEXT NOT NULL,
-        label TEXT NOT NULL,
-        folded_label TEXT NOT NULL,
-        named_at BIGINT NOT NULL,
-        is_bot INTEGER NOT NULL DEFAULT 0,
-        opted_out INTEGER NOT NULL DEFAULT 0,
-        PRIMARY KEY (space, id)
-    )""",
-    "CREATE INDEX people_by_label ON people (space, folded_label)",
-)
-
 LONGEST_LABEL = 80
 # What a transcript uses for structure, and what cannot be seen.
 _NOT_IN_LABELS = re.compile(r"[\s:#()\[\]<>\x00-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060]+")
@@ -77,7 +62,7 @@ def _plain(name: str) -> str:
     return words.strip()[:LONGEST_LABEL] or "someone"
 
 
-def meet(
+def upsert(
     sql: Sql, space: str, person_id: str, name: str, time: int, known: Person | None, is_bot: bool
 ) -> None:
     """Note the name that someone had at `time`, unless a later one is known."""

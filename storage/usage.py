@@ -7,22 +7,6 @@ from typing import Literal, NamedTuple
 from storage.clock import MINUTE
 from storage.database import Sql
 
-SCHEMA = (
-    """CREATE TABLE spending (
-        day TEXT NOT NULL,
-        account TEXT NOT NULL,
-        replies BIGINT NOT NULL,
-        upkeep BIGINT NOT NULL,
-        PRIMARY KEY (day, account)
-    )""",
-    """CREATE TABLE rates (
-        person TEXT PRIMARY KEY,
-        answered TEXT NOT NULL,
-        last_asked BIGINT NOT NULL,
-        told_until BIGINT NOT NULL
-    )""",
-)
-
 Purpose = Literal["replies", "upkeep"]
 Pace = Literal["allowed", "tell", "ignore"]
 

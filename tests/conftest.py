@@ -4,7 +4,7 @@ from uuid import uuid4
 import pytest
 from hypothesis import HealthCheck, settings
 
-from storage.connect import open_database
+from storage.database.connect import open_database
 
 settings.register_profile(
     "seeded",

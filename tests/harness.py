@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from bot.platforms import configured_platforms
-from bot.serve import serve
-from bot.services import open_services
+from bot.runtime.platforms import configured_platforms
+from bot.runtime.serve import serve
+from bot.runtime.services import open_services
 from bot.settings import Settings
-from storage import clock, conversations, leases, log
-from storage.questions import REPLY_JOB
+from storage import clock, conversations, leases
+from storage.messages import log
+from storage.messages.message import START
+from storage.messages.questions import REPLY_JOB
 from tests.fakes.model import prompt_of
 
 BACKSCROLL = str(Path(sys.executable).with_name("backscroll"))
@@ -112,7 +114,7 @@ class Bot:
     async def stored(self, channel=None):
         read = self.services.database.read
         conversation = await read(conversations.find, (channel or self.general).conversation)
-        messages = await read(log.following, conversation, log.START, 10**6) if conversation else []
+        messages = await read(log.following, conversation, START, 10**6) if conversation else []
         return [message.content for message in messages]
 
     async def until_stored(self, text, channel=None, *, present=True):

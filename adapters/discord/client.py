@@ -18,7 +18,7 @@ from adapters.discord.history import History
 from adapters.discord.invocations import MessageInvocation, SlashInvocation
 from adapters.discord.places import Places, conversation_id, parse_conversation, place_of
 from adapters.discord.reading import Reader
-from adapters.discord.sending import ChannelOutlet, Replies
+from adapters.discord.sending import ChannelSender, Replies
 from adapters.platform import Listener, Platform, PlatformError
 from adapters.posts import Place, Post
 
@@ -239,5 +239,5 @@ class Client(discord.AutoShardedClient):
             permissions=permissions,
             confirmations=self._confirmations,
             user=message.author,
-            outlet=ChannelOutlet(self, messages, post.id),
+            sender=ChannelSender(self, messages, post.id),
         )

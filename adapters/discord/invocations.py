@@ -12,7 +12,7 @@ import discord
 from adapters.commands import Answer, File
 from adapters.discord.confirmations import Confirmations
 from adapters.discord.errors import explained
-from adapters.discord.sending import ChannelOutlet, split
+from adapters.discord.sending import ChannelSender, split
 from adapters.platform import PlatformError
 from adapters.posts import Author, Place
 
@@ -99,12 +99,12 @@ class MessageInvocation(_Invocation):
     """Answered with a reply for all to see, except that a file goes to the asker alone."""
 
     user: discord.User | discord.Member
-    outlet: ChannelOutlet
+    sender: ChannelSender
     _progress_id: str | None = field(default=None, init=False)
 
     async def _send(self, text: str, file: File | None, extras: dict[str, Any]) -> None:
         if self.place.direct or file is None:
-            await self.outlet.send(text, **_upload(file), **extras)
+            await self.sender.send(text, **_upload(file), **extras)
             return
         try:
             await self.user.send(**_upload(file))
@@ -113,19 +113,19 @@ class MessageInvocation(_Invocation):
             note = "I cannot message you the file. Use the slash command to get it here."
         *earlier, last = split(f"{text}\n\n{note}")
         for part in earlier:
-            await self.outlet.send(part)
-        await self.outlet.send(last, **extras)
+            await self.sender.send(part)
+        await self.sender.send(last, **extras)
 
     async def _show_progress(self, text: str) -> None:
         if self._progress_id:
-            await self.outlet.edit(self._progress_id, text)
+            await self.sender.edit(self._progress_id, text)
         else:
-            self._progress_id = await self.outlet.send(text)
+            self._progress_id = await self.sender.send(text)
 
     async def _clear_progress(self) -> None:
         shown, self._progress_id = self._progress_id, None
         if shown:
-            await self.outlet.delete(shown)
+            await self.sender.delete(shown)
 
 
 def _upload(file: File | None) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from adapters.discord.checks import check_setup
 from adapters.discord.client import Client
 from adapters.discord.downloads import download
 from adapters.discord.errors import explained
-from adapters.discord.sending import ChannelOutlet, split
+from adapters.discord.sending import ChannelSender, split
 from adapters.outages import retried
 from adapters.platform import Finding, Gone, HistoryPage, Listener, PlatformError, Reply
 from adapters.posts import Attachment, Author, Place, Post
@@ -92,9 +92,9 @@ class DiscordPlatform:
         channel = self._client.places.messages(
             place.conversation, place.thread if in_forum else None
         )
-        outlet = ChannelOutlet(self._client, channel, question=None)
+        sender = ChannelSender(self._client, channel, question=None)
         for part in split(text):
-            await outlet.send(part)
+            await sender.send(part)
 
     async def surroundings(self, question: Post) -> Sequence[Post]:
         return await self._client.history.surroundings(question)

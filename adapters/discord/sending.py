@@ -27,7 +27,7 @@ def split(text: str) -> list[str]:
     )
 
 
-class ChannelOutlet:
+class ChannelSender:
     """Every message replies to the question, so that a restarted bot can find them all."""
 
     def __init__(
@@ -88,18 +88,18 @@ class Replies:
     async def start(
         self, channel: discord.PartialMessageable, question: str, *, resume: bool
     ) -> AsyncIterator[StreamedReply]:
-        outlet = ChannelOutlet(self._client, channel, question)
+        sender = ChannelSender(self._client, channel, question)
         budget = self._by_channel.setdefault(channel.id, RateBudget(per_second=0.7, burst=3))
-        typing = asyncio.create_task(self._show_typing(channel, until=outlet.used))
+        typing = asyncio.create_task(self._show_typing(channel, until=sender.used))
         self._typing.add(typing)
         typing.add_done_callback(self._typing.discard)
         try:
             existing = await self._earlier_answer(channel, int(question)) if resume else []
             budgets = [budget, self._overall]
-            async with StreamedReply(outlet, split, budgets, existing=existing) as reply:
+            async with StreamedReply(sender, split, budgets, existing=existing) as reply:
                 yield reply
         finally:
-            outlet.used.set()
+            sender.used.set()
 
     def stop(self) -> None:
         for typing in self._typing:

@@ -10,7 +10,7 @@ from typing import Any
 
 from adapters.exports.files import ExportFile
 from adapters.exports.parsing import MAX_VALUE_BYTES, Advance, ignore_progress, oversized
-from adapters.exports.records import WRONG_SHAPE, ExportError, Record
+from adapters.exports.records import WRONG_SHAPE, ExportedMessage, ExportError
 from adapters.posts import CONVERSATION_ID, Author, Place, Post
 
 _REQUIRED = ("id", "author", "time", "text", "conversation", "author_id", "kind")
@@ -19,7 +19,7 @@ _OPTIONAL = ("channel", "parent", "site", "thread", "reply_to", "edited", "attac
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202d\u202e\ud800-\udfff]")
 
 
-def to_line(record: Record) -> str:
+def to_line(record: ExportedMessage) -> str:
     """One JSON object, without the newline."""
     post, place = record.post, record.post.place
     always = {
@@ -58,7 +58,7 @@ class BackscrollExport:
         for _ in self.read(ignore_progress):
             pass
 
-    def read(self, advance: Advance) -> Iterator[Record]:
+    def read(self, advance: Advance) -> Iterator[ExportedMessage]:
         with self.file.open() as stream:
             for number, line in enumerate(iter(partial(stream.readline, MAX_VALUE_BYTES), b""), 1):
                 if len(line) == MAX_VALUE_BYTES:
@@ -85,7 +85,7 @@ def _fault(error: Exception) -> str:
     return "is not UTF-8" if isinstance(error, UnicodeError) else "is cut off or damaged"
 
 
-def _record(fields: dict[str, Any]) -> Record:
+def _record(fields: dict[str, Any]) -> ExportedMessage:
     for key in _REQUIRED:
         if not isinstance(fields.get(key), str):
             raise _BadField(key)
@@ -113,7 +113,7 @@ def _record(fields: dict[str, Any]) -> Record:
         addressed=fields.get("addressed") is True,
         edited=_read_time(fields, "edited") if fields.get("edited") else None,
     )
-    return Record(post, fields.get("attached") or "", note=kind == "note")
+    return ExportedMessage(post, fields.get("attached") or "", note=kind == "note")
 
 
 def _written_time(time: datetime) -> str:

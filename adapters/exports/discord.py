@@ -13,8 +13,8 @@ from adapters.exports.records import (
     MALFORMED,
     NOTICE,
     WRONG_SHAPE,
+    ExportedMessage,
     ExportError,
-    Record,
     Skipped,
 )
 from adapters.posts import Attachment, Author, Place, Post
@@ -41,7 +41,7 @@ class DiscordExport:
         for _ in values_at(self.file, "messages.item"):
             pass
 
-    def read(self, advance: Advance) -> Iterator[Record | Skipped]:
+    def read(self, advance: Advance) -> Iterator[ExportedMessage | Skipped]:
         place = self._place()
         for message in values_at(self.file, "messages.item", advance):
             try:
@@ -76,7 +76,7 @@ def _place(guild: Payload, channel: Payload) -> Place:
     )
 
 
-def _record(message: Payload, place: Place) -> Record | Skipped:
+def _record(message: Payload, place: Place) -> ExportedMessage | Skipped:
     kind = message.get("type", "Default")
     if kind not in _SPEECH:
         return NOTICE
@@ -103,7 +103,7 @@ def _record(message: Payload, place: Place) -> Record | Skipped:
         attachments=tuple(map(_attachment, files)),
         edited=_time(edited) if edited else None,
     )
-    return Record(post)
+    return ExportedMessage(post)
 
 
 def _text(message: Payload, *, embeds: bool) -> str:

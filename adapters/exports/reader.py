@@ -11,7 +11,7 @@ from adapters.exports.backscroll import BackscrollExport
 from adapters.exports.discord import DiscordExport
 from adapters.exports.files import Archives, ExportFile, files_at
 from adapters.exports.parsing import Advance
-from adapters.exports.records import ExportError, Record, Skipped
+from adapters.exports.records import ExportedMessage, ExportError, Skipped
 
 MAX_ARCHIVE_DEPTH = 2
 
@@ -40,7 +40,7 @@ class _Part(Protocol):
     def check(self) -> None:
         """Raise what `read` would raise, as cheaply as can be."""
 
-    def read(self, advance: Advance) -> Iterator[Record | Skipped]: ...
+    def read(self, advance: Advance) -> Iterator[ExportedMessage | Skipped]: ...
 
 
 def check_export(path: Path, *, slack_team: str | None = None) -> None:
@@ -52,7 +52,7 @@ def check_export(path: Path, *, slack_team: str | None = None) -> None:
 
 def read_export(
     path: Path, progress: Callable[[int, int], None], *, slack_team: str | None = None
-) -> Iterator[Record | Skipped]:
+) -> Iterator[ExportedMessage | Skipped]:
     """Every message of a file, folder or ZIP. `progress` is told the bytes done and in all.
 
     `slack_team` is the workspace's ID, for a Slack export that does not give it.

@@ -13,7 +13,7 @@ class ExportError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class ExportedMessage:
     post: Post
     attached: str = ""
     """The text that was read from its files."""

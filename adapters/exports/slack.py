@@ -13,8 +13,8 @@ from adapters.exports.records import (
     MALFORMED,
     NOTICE,
     WRONG_SHAPE,
+    ExportedMessage,
     ExportError,
-    Record,
     Skipped,
 )
 from adapters.posts import Place
@@ -43,11 +43,11 @@ class SlackConversation:
             for _ in array_items(day):
                 pass
 
-    def read(self, advance: Advance) -> Iterator[Record | Skipped]:
+    def read(self, advance: Advance) -> Iterator[ExportedMessage | Skipped]:
         for day in self.days:
             yield from map(self._record, array_items(day, advance))
 
-    def _record(self, message: Payload) -> Record | Skipped:
+    def _record(self, message: Payload) -> ExportedMessage | Skipped:
         try:
             post = read_message(message, self.place, self.names)
         except (*WRONG_SHAPE, OSError):
@@ -56,7 +56,7 @@ class SlackConversation:
             return NOTICE
         if not isinstance(post.id, str):
             return MALFORMED
-        return Record(post) if post.text or post.attachments else EMPTY
+        return ExportedMessage(post) if post.text or post.attachments else EMPTY
 
 
 def workspace_folders(files: Iterable[ExportFile]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Answering one question: the sign that work has begun, then the streamed reply."""
+"""Answering one question: the typing indicator, then the streamed reply."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -10,17 +10,17 @@ from adapters.platform import Reply
 from adapters.posts import Post
 from adapters.slack.history import answer_so_far
 from adapters.slack.outgoing import split
-from adapters.slack.outlet import SlackOutlet
 from adapters.slack.reading import is_direct
-from adapters.slack.sign import show_sign
+from adapters.slack.sender import SlackSender
+from adapters.slack.typing_indicator import show_typing_indicator
 from adapters.slack.workspace import Workspace, channel_of
 from adapters.streaming import StreamedReply
 
 
 class _SlackReply(StreamedReply):
-    def __init__(self, outlet: SlackOutlet, existing: Sequence[str]) -> None:
-        super().__init__(outlet, split, outlet.budgets, existing=existing)
-        self._slack = outlet
+    def __init__(self, sender: SlackSender, existing: Sequence[str]) -> None:
+        super().__init__(sender, split, sender.budgets, existing=existing)
+        self._slack = sender
 
     async def finish(self) -> None:
         self._slack.finishing = True
@@ -33,14 +33,14 @@ async def reply_to(workspace: Workspace, question: Post, *, resume: bool) -> Asy
     if resume:  # A question that was rebuilt from storage does not say whether it is direct.
         direct = is_direct(channel_of(question.place))
         question = replace(question, place=replace(question.place, direct=direct))
-    outlet = SlackOutlet(workspace, question)
+    sender = SlackSender(workspace, question)
     over = asyncio.Event()
-    sign = asyncio.create_task(show_sign(workspace.api, question, outlet, over))
+    indicator = asyncio.create_task(show_typing_indicator(workspace.api, question, sender, over))
     try:
         existing = await answer_so_far(workspace, question, after=question.id) if resume else ()
-        async with _SlackReply(outlet, existing) as reply:
+        async with _SlackReply(sender, existing) as reply:
             yield reply
     finally:
         over.set()
-        await outlet.abandon()
-        await sign
+        await sender.abandon()
+        await indicator

@@ -13,6 +13,7 @@ from benchmarks.recall.refit import examples_of, fit
 from benchmarks.recall.scoring import RESULTS, Scores
 from memory.recall import Query, Recall
 from memory.recall.weights import WEIGHTS
+from memory.scope import Scope
 from memory.types import auto, choose
 
 
@@ -21,7 +22,7 @@ async def score(recall: Recall, stored: StoredChat, fold: str, scores: Scores) -
     lines = {line.id: line for line in chat.lines}
     for question in chat.questions:
         if question.fold == fold:
-            hits = await recall.search(conversation, Query(question.text), RESULTS)
+            hits = await recall.search(Scope(conversation), Query(question.text), RESULTS)
             scores.add(chat.dataset, question, [lines[hit.message.id] for hit in hits])
 
 

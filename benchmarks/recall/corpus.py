@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.recall.datasets import Chat, Line
 from memory.recall import Recall
-from storage import appending, clock, conversations
-from storage.appending import Draft
-from storage.connect import open_database
+from storage import clock, conversations
 from storage.conversations import Address, Conversation
 from storage.database import Database
+from storage.database.connect import open_database
+from storage.messages import appending
+from storage.messages.appending import NewMessage
 
 StoredChat = tuple[Conversation, Chat]
 
@@ -32,11 +33,11 @@ async def opened(location: str | None = None) -> AsyncIterator[tuple[Database, R
 
 async def store(database: Database, name: str, lines: Iterable[Line]) -> Conversation:
     address = Address(f"terminal:{name}")
-    drafts = (
-        Draft(it.id, clock.from_datetime(it.time), it.author, it.author, "person", it.text)
+    new_messages = (
+        NewMessage(it.id, clock.from_datetime(it.time), it.author, it.author, "person", it.text)
         for it in lines
     )
-    while batch := list(islice(drafts, 5000)):
+    while batch := list(islice(new_messages, 5000)):
         await database.write(appending.append_history, address, batch)
     return await database.write(conversations.enter, address)
 

@@ -14,12 +14,13 @@ from memory.context import Quote
 from memory.manager import MemoryManager
 from memory.prompt import build_prompt
 from memory.recall import Recall
+from memory.scope import Scope
 from memory.transcript import contained
 from memory.types import TYPES, auto, choose, token, vector
 from memory.types.base import Choice
 from storage import clock
 from storage.database import Database
-from storage.log import Message
+from storage.messages.message import Message
 
 ROOM = 100_000
 SIZES = (500, 1000, 2000, 3000, 6000)
@@ -38,10 +39,19 @@ async def measure(
     for conversation, chat in chats:
         for question in chat.questions:
             asked = Message(
-                *(0, "question", clock.now(), "asker", "Asker", "Asker", "person", question.text),
+                *(
+                    conversation.key,
+                    "question",
+                    clock.now(),
+                    "asker",
+                    "Asker",
+                    "Asker",
+                    "person",
+                    question.text,
+                ),
                 *("", None, None, True, None),
             )
-            context = await memory.gather(conversation, asked, ROOM, choice=choice)
+            context = await memory.gather(Scope(conversation), asked, ROOM, choice=choice)
             prompt = build_prompt(context, Quote(asked, asked.text), None)
             sent = "".join(turn.text for turn in prompt.turns)
             evidence = (line for line in chat.lines if line.id in question.evidence)

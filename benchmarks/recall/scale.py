@@ -14,8 +14,9 @@ from benchmarks.recall.datasets import Chat, Line, read_chats
 from benchmarks.recall.history import long_history, sample_questions
 from benchmarks.recall.scoring import percentiles
 from benchmarks.recall.speed import latency, timed
-from memory.recall.words import content_words
-from storage import clock, erasing
+from memory.erasure import policy
+from storage import clock
+from storage.messages import erasing
 
 
 def peak_memory() -> str:
@@ -53,7 +54,7 @@ async def serve(location: str, questions: Sequence[str], started: float) -> None
             huge = await store(database, "huge", [line])
             seconds.append(await timed(recall, huge, question))
         print(f"Search after a new message: {percentiles(seconds)}")
-        await database.write(erasing.erase, huge.key, erasing.Selection(ids=["7"]), content_words)
+        await database.write(policy.erase, huge.key, erasing.Selection(ids=["7"]))
         huge = await store(database, "huge", ())
         print(f"Search after an erasure: {1000 * await timed(recall, huge, questions[0]):.0f} ms")
         watcher.cancel()

@@ -11,6 +11,7 @@ from benchmarks.recall.datasets import read_chats
 from benchmarks.recall.history import long_history, sample_questions
 from benchmarks.recall.scoring import percentiles
 from memory.recall import Query, Recall
+from memory.scope import Scope
 from storage.conversations import Conversation
 
 PEERS_BY_SIZE = {100: (), 10_000: ("LangChain FAISS", "mem0 hybrid"), 100_000: ("LangChain FAISS",)}
@@ -18,7 +19,7 @@ PEERS_BY_SIZE = {100: (), 10_000: ("LangChain FAISS", "mem0 hybrid"), 100_000: (
 
 async def timed(recall: Recall, conversation: Conversation, question: str) -> float:
     start = time.perf_counter()
-    await recall.search(conversation, Query(question), 10)
+    await recall.search(Scope(conversation), Query(question), 10)
     return time.perf_counter() - start
 
 

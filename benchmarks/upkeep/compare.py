@@ -23,7 +23,7 @@ from benchmarks.upkeep.fake import FakeModel
 from benchmarks.upkeep.rig import TYPES, first_conversation, rig_for
 from memory.tokens import count_tokens
 from storage import clock
-from storage.appending import Draft
+from storage.messages.appending import NewMessage
 
 CLASSES = (
     ConversationSummaryMemory,
@@ -72,11 +72,13 @@ async def backscroll(type_name: str, exchanges: Exchanges) -> Cost:
     async with rig_for(type_name) as rig:
         for question, reply in exchanges:
             time, before = clock.from_datetime(question.time), rig.model.calls
-            asked = Draft(question.id, time, "1", "Ada", "person", question.text, addressed=True)
+            asked = NewMessage(
+                question.id, time, "1", "Ada", "person", question.text, addressed=True
+            )
             await rig.add([asked])
             await rig.gather()
             await rig.add(
-                [Draft(reply.id, time + 1, "0", "Bot", "bot", reply.text, addressed=True)]
+                [NewMessage(reply.id, time + 1, "0", "Bot", "bot", reply.text, addressed=True)]
             )
             awaited += rig.model.calls - before
             await rig.keep_up()

@@ -13,11 +13,13 @@ from memory.manager import MemoryManager
 from memory.recall import Recall
 from memory.types import find_type
 from memory.upkeep import Upkeep
-from storage import appending, clock, conversations, log
-from storage.appending import Draft
-from storage.connect import open_database
+from storage import clock, conversations
 from storage.conversations import Address, Conversation
 from storage.database import Database
+from storage.database.connect import open_database
+from storage.messages import appending, log
+from storage.messages.appending import NewMessage
+from storage.messages.message import END
 
 TYPES = ("summary", "summary-buffer", "entity", "graph")
 ADDRESS = Address("terminal:benchmark")
@@ -43,13 +45,13 @@ class Rig:
     async def conversation(self) -> Conversation:
         return await self.database.read(conversations.find, ADDRESS.id)
 
-    async def add(self, drafts: Sequence[Draft]) -> None:
-        await self.database.write(appending.append_history, ADDRESS, drafts)
+    async def add(self, new_messages: Sequence[NewMessage]) -> None:
+        await self.database.write(appending.append_history, ADDRESS, new_messages)
 
     async def gather(self) -> Context:
         """For the latest message."""
         conversation = await self.conversation()
-        (question,) = await self.database.read(log.preceding, conversation, log.END, 1)
+        (question,) = await self.database.read(log.preceding, conversation, END, 1)
         return await self.manager.gather(conversation, question, ROOM)
 
     async def keep_up(self) -> None:

@@ -13,10 +13,10 @@ from statistics import median
 
 from benchmarks.recall.datasets import Line
 from benchmarks.upkeep.rig import ADDRESS, first_conversation, rig_for
-from memory.forgetting import Forgetting
+from memory.erasure.forgetting import Forgetting
 from storage import clock
-from storage.appending import Draft
-from storage.erasing import Selection
+from storage.messages.appending import NewMessage
+from storage.messages.erasing import Selection
 
 SIZES = (100, 10_000, 100_000)
 QUESTION = "When did Melanie paint a sunrise?"
@@ -34,13 +34,13 @@ async def milliseconds(work: Callable[[], Awaitable[object]]) -> float:
 
 async def measure(type_name: str, size: int, lines: Sequence[Line]) -> str:
     start = clock.now() - (size + 1) * clock.MINUTE
-    drafts = [
-        Draft(str(n), start + n * clock.MINUTE, line.author, line.author, "person", line.text)
+    new_messages = [
+        NewMessage(str(n), start + n * clock.MINUTE, line.author, line.author, "person", line.text)
         for n, line in zip(range(size), cycle(lines))
     ]
-    drafts[-1] = drafts[-1]._replace(text=QUESTION, addressed=True)
+    new_messages[-1] = new_messages[-1]._replace(text=QUESTION, addressed=True)
     async with rig_for(type_name) as rig:
-        await rig.add(drafts)
+        await rig.add(new_messages)
         conversation = await rig.conversation()
         choice = rig.manager.choice(conversation)
         owed = await rig.upkeep.owed(conversation, choice)

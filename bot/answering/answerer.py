@@ -1,20 +1,24 @@
 """Streams one answer, and copes with whatever the model does instead of answering."""
 
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from bot.answering.citations import Citations
 from bot.answering.plan import Plan, plan_answer
-from bot.meter import Payer
-from bot.model.chat import RETRACTION, ChatModel, Usage
+from bot.limits.meter import Payer
+from bot.model.chat import ChatModel, Usage
 from bot.model.errors import ImagesUnsupported
-from bot.services import Services
-from bot.wording import quoted
+from bot.model.events import Retraction
+from bot.output.wording import quoted
+from bot.runtime.services import Services
 from memory.model import ContextOverflow, Image, ModelError
-from storage.log import Message
-from storage.questions import Situation
+from memory.recall import Query
+from memory.scope import Scope
+from storage.messages import questions
+from storage.messages.message import Message
+from storage.messages.questions import LoadedQuestion, Question
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +42,7 @@ class ModelAnswer:
 @dataclass(slots=True)
 class Answerer:
     services: Services
-    situate: Callable[[], Awaitable[Situation | None]]
-    """Read anew for every attempt, so that no prompt holds what was erased during the last."""
+    question: Question
     write: Callable[[str], None]
     person: str | None = None
     images: Sequence[Image] = ()
@@ -50,9 +53,10 @@ class Answerer:
     async def answer(self) -> ModelAnswer | None:
         """None if the model gave no text, or if the question has been deleted."""
         at_most, overflows = None, 0
-        while situation := await self.situate():
-            model = await self.services.model_for(situation.conversation)
-            plan = await plan_answer(self.services, model, situation, self.images, at_most)
+        # Loaded anew for every attempt, so that no prompt holds what was erased during the last.
+        while loaded := await self.services.database.read(questions.load, self.question):
+            model = await self.services.model_for(loaded.conversation)
+            plan = await plan_answer(self.services, model, loaded, self.images, at_most)
             try:
                 return await self._stream(model, plan)
             except ImagesUnsupported:
@@ -61,25 +65,26 @@ class Answerer:
             except ModelError as error:
                 overflows += 1
                 if not isinstance(error, ContextOverflow) or overflows > OVERFLOW_RETRIES:
-                    await self._quote_memory(situation, error)
+                    await self._quote_memory(loaded, error)
                     break
                 at_most = _smaller(plan, overflows)
         return None
 
     async def _stream(self, model: ChatModel, plan: Plan) -> ModelAnswer:
-        conversation = plan.situation.conversation
-        citations, used = Citations(conversation, plan.prompt.citable), Usage()
+        conversation = plan.loaded.conversation
+        citations, used = Citations(Scope(conversation), plan.prompt.citable), Usage()
         payer = Payer(conversation.key, "replies", self.person)
-        texts = self.services.meter.stream(
+        events = self.services.meter.stream(
             model, payer, plan.prompt.turns, plan.answer_tokens, used
         )
         try:
-            async with aclosing(texts):
-                async for text in texts:
-                    if text == RETRACTION:
+            async with aclosing(events):
+                async for event in events:
+                    if isinstance(event, Retraction):
                         self.retract()
-                        citations = Citations(conversation, plan.prompt.citable)
-                    self.write(citations.feed(text))
+                        citations = Citations(Scope(conversation), plan.prompt.citable)
+                    else:
+                        self.write(citations.feed(event.text))
         except ModelError as error:
             if not citations.plain_text:
                 raise
@@ -100,15 +105,16 @@ class Answerer:
         if len(plan.prompt.turns[-1].images) < len(self.images):
             self.remarks.append("The model's window had no room for every image.")
 
-    async def _quote_memory(self, situation: Situation, error: ModelError) -> None:
+    async def _quote_memory(self, loaded: LoadedQuestion, error: ModelError) -> None:
         self._note_failure(error)
         self.write(str(error))
-        conversation, question, _ = situation
-        hits = await self.services.memory.search(
-            conversation, question.text, QUOTED_MATCHES, question.author_id, [question.seq]
+        conversation, question, _ = loaded
+        query = Query(
+            question.text, question.author_id, exclude=[question.key] if question.key else []
         )
+        hits = await self.services.reader.search(Scope(conversation), query, QUOTED_MATCHES)
         if hits:
-            matches = quoted(conversation, ((hit.message, hit.excerpt) for hit in hits))
+            matches = quoted(Scope(conversation), ((hit.message, hit.excerpt) for hit in hits))
             self.write(f"\n\nThe closest that I remember:\n{matches}")
         self._write_remarks(inside_fence=False)
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from bot.wording import literal, url_of
+from bot.output.wording import literal, url_of
+from memory.scope import Scope
 from storage import clock
-from storage.conversations import Conversation
-from storage.log import Message
+from storage.messages.message import Message
 
 _MARKER = r" ?[\[【]\^?[mM]\d{1,6}(?:[,; –-]{1,3}[mM]?\d{1,6}){0,20}[\]】]"
 _TOKEN = re.compile(rf"(?P<marker>{_MARKER})|(?P<ticks>`+)|(?P<newline>\n)")
@@ -17,8 +17,8 @@ _FENCE = 3
 
 
 class Citations:
-    def __init__(self, conversation: Conversation, citable: Mapping[int, Message]) -> None:
-        self._conversation = conversation
+    def __init__(self, scope: Scope, citable: Mapping[int, Message]) -> None:
+        self._scope = scope
         self._citable = citable
         self._held = ""
         self._open_ticks = 0
@@ -74,6 +74,6 @@ class Citations:
     def _link(self, message: Message) -> str:
         if message not in self.cited:
             self.cited.append(message)
-        if url := url_of(self._conversation, message):
+        if url := url_of(self._scope[message.conversation], message):
             return f" [[{self.cited.index(message) + 1}]]({url})"
         return f" ({literal(message.label)}, {clock.day_of(message.time)})"

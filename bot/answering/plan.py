@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.model.chat import ChatModel
-from bot.services import Services
+from bot.runtime.services import Services
 from memory.context import Context, Quote
 from memory.model import Image
 from memory.prompt import IMAGE_TOKENS, Prompt, build_prompt, fixed_cost
+from memory.scope import Scope
 from memory.transcript import fitted
 from memory.types.base import Choice
-from storage.questions import Situation
+from storage.messages.questions import LoadedQuestion
 
 # Token counts are estimates.
 USABLE_SHARE = 0.95
@@ -20,7 +21,7 @@ LARGEST_QUESTION_SHARE = 0.7
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    situation: Situation
+    loaded: LoadedQuestion
     question: Quote
     context: Context
     prompt: Prompt
@@ -34,13 +35,13 @@ class Plan:
 async def plan_answer(
     services: Services,
     model: ChatModel,
-    situation: Situation,
+    loaded: LoadedQuestion,
     images: Sequence[Image] = (),
     at_most: int | None = None,
     choice: Choice | None = None,
 ) -> Plan:
     """`at_most` bounds the whole call, when a server's window proves smaller than was thought."""
-    conversation, message, nearby = situation
+    conversation, message, nearby = loaded
     longest_answer = services.settings.reply_tokens
     window = int(min(model.context_tokens, at_most or model.context_tokens) * USABLE_SHARE)
     for_prompt = window - min(longest_answer, int(window * LEAST_ANSWER_SHARE))
@@ -49,7 +50,7 @@ async def plan_answer(
     bare = fixed_cost(Quote(message, ""), conversation.persona)
     question = fitted(message, max(int((for_text - bare) * LARGEST_QUESTION_SHARE), 64))
     room = max(for_text - fixed_cost(question, conversation.persona), 0)
-    context = await services.memory.gather(conversation, message, room, nearby, choice)
+    context = await services.memory.gather(Scope(conversation), message, room, nearby, choice)
     prompt = build_prompt(context, question, conversation.persona, images)
     answer_tokens = max(min(longest_answer, window - prompt.tokens), min(longest_answer, 64))
-    return Plan(situation, question, context, prompt, answer_tokens)
+    return Plan(loaded, question, context, prompt, answer_tokens)

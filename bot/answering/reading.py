@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from adapters.platform import Platform, PlatformError
 from adapters.posts import Post
-from bot.attachments import read_attachments
-from bot.drafts import draft_of, storable
-from bot.meter import MeteredModel
+from bot.ingest.attachments import read_attachments
+from bot.ingest.conversion import new_message_of, storable
+from bot.limits.meter import MeteredModel
 from memory.model import Image, ModelError, Turn
-from storage.appending import Draft
+from storage.messages.appending import NewMessage
 
 logger = logging.getLogger(__name__)
 
@@ -20,20 +20,20 @@ DESCRIBE = (
 )
 
 
-async def read_surroundings(platform: Platform, question: Post) -> list[Draft]:
+async def read_surroundings(platform: Platform, question: Post) -> list[NewMessage]:
     """An answer without them is better than none, so a failure gives nothing."""
     try:
         posts = await platform.surroundings(question)
     except PlatformError as error:
         logger.warning("Could not read a question's thread. %s", error)
         return []
-    drafts = []
+    new_messages = []
     for post in posts:
-        draft = draft_of(post)
+        new = new_message_of(post)
         if post.attachments and post.id in (question.reply_to, question.place.thread):
-            draft = draft._replace(attached=await read_documents(platform, post))
-        drafts.append(draft)
-    return drafts
+            new = new._replace(attached=await read_documents(platform, post))
+        new_messages.append(new)
+    return new_messages
 
 
 async def read_documents(platform: Platform, post: Post) -> str:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from adapters.posts import Author
 from bot.answering.answerer import ModelAnswer
 from bot.answering.plan import Plan
-from bot.drafts import storable
+from bot.ingest.conversion import storable
 from memory.context import Quote
 from memory.prompt import Prompt, build_prompt
 from memory.types.base import Choice
-from storage.appending import Draft
-from storage.replies import Record, Report, Tie
+from storage.messages.appending import NewMessage
+from storage.messages.replies import NewReply, Report, Source
 
 NOT_STORED = "(read for this answer only, and not stored)"
 
@@ -23,11 +23,11 @@ def record_of(
     thread: str | None,
     choice: Choice,
     seconds: float,
-) -> Record:
+) -> NewReply:
     plan = answer.plan
-    conversation, question, _ = plan.situation
+    conversation, question, _ = plan.loaded
     first_id, *later_ids = posted_ids
-    reply = Draft(
+    reply = NewMessage(
         id=first_id,
         # Straight after its question, so that exchanges stay whole however answers overlap.
         time=question.time + 1,
@@ -39,10 +39,10 @@ def record_of(
         reply_to=question.id,
         addressed=True,
     )
-    borrowed = [quote.message for quote in plan.context.nearby if not quote.message.seq]
-    ties = [
-        *(Tie(message.id, message.author_id) for message in (*borrowed, *answer.cited)),
-        *(Tie(part_id, bot.id) for part_id in later_ids),
+    borrowed = [quote.message for quote in plan.context.nearby if not quote.message.key]
+    sources = [
+        *(Source(message.id, message.author_id) for message in (*borrowed, *answer.cited)),
+        *(Source(part_id, bot.id) for part_id in later_ids),
     ]
     report = Report(
         memory_type=str(choice),
@@ -55,10 +55,10 @@ def record_of(
         seconds=seconds,
     )
     spans = [*plan.context.spans(), (question.time, reply.time)]
-    return Record(reply, conversation.epoch, spans, ties, report)
+    return NewReply(reply, conversation.epoch, spans, sources, report)
 
 
 def _without_borrowed_text(plan: Plan) -> Prompt:
-    nearby = [q if q.message.seq else Quote(q.message, NOT_STORED) for q in plan.context.nearby]
-    persona = plan.situation.conversation.persona
+    nearby = [q if q.message.key else Quote(q.message, NOT_STORED) for q in plan.context.nearby]
+    persona = plan.loaded.conversation.persona
     return build_prompt(replace(plan.context, nearby=nearby), plan.question, persona)

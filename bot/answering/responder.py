@@ -7,25 +7,32 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 
 from adapters.platform import Platform, PlatformError, Reply
 from adapters.posts import Post
-from bot import access
 from bot.answering.answerer import Answerer, ModelAnswer
 from bot.answering.reading import describe, read_surroundings
 from bot.answering.record import record_of
-from bot.attachments import read_attachments
-from bot.drafts import LONGEST_MESSAGE, TOO_LONG, address_of, draft_of, post_of, storable
-from bot.meter import MeteredModel, Payer
-from bot.queues import Queues
-from bot.services import Services
-from bot.tasks import Tasks
-from storage import clock, conversations, leases, log, questions
-from storage.appending import Draft
+from bot.ingest.attachments import read_attachments
+from bot.ingest.conversion import (
+    LONGEST_MESSAGE,
+    TOO_LONG,
+    address_of,
+    new_message_of,
+    post_of,
+    storable,
+)
+from bot.limits import access
+from bot.limits.meter import MeteredModel, Payer
+from bot.runtime.queues import Queues
+from bot.runtime.services import Services
+from bot.runtime.tasks import Tasks
+from storage import clock, conversations, leases
 from storage.database import StorageError
 from storage.leases import Job
-from storage.questions import REPLY_JOB, Claimant
+from storage.messages import log, questions
+from storage.messages.appending import NewMessage
+from storage.messages.questions import REPLY_JOB, LeaseHolder
 
 logger = logging.getLogger(__name__)
 
@@ -37,10 +44,10 @@ _DIRECT = "direct"
 
 
 @dataclass(slots=True)
-class _Question:
+class _PendingAnswer:
     platform: Platform
     post: Post
-    draft: Draft
+    new: NewMessage
     job: Job
     stored: bool = True
     resumed: bool = False
@@ -81,25 +88,25 @@ class Responder:
                 await services.leases.finish(job)
             return
         post = post_of(conversation, found[0], await read(leases.progress, job) == _DIRECT)
-        question = _Question(platform, post, Draft.of(found[0]), job, resumed=True)
+        question = _PendingAnswer(platform, post, NewMessage.of(found[0]), job, resumed=True)
         if self._has_room(question):
             await self._answer(question)
 
-    async def _admit(self, platform: Platform, post: Post) -> _Question | None:
+    async def _admit(self, platform: Platform, post: Post) -> _PendingAnswer | None:
         """None if it needs no answer from here: a duplicate, or refused."""
         services, write = self._services, self._services.database.write
-        address, draft = address_of(post.place), draft_of(post)
+        address, new = address_of(post.place), new_message_of(post)
         if len(post.text) > LONGEST_MESSAGE:
             bot = platform.me.id, platform.me.name
             if await write(questions.admit_unstored, address, post.id, bot):
                 await _say(platform, post, TOO_LONG)
             return None
         note = _DIRECT if post.place.direct else ""
-        claimant = Claimant(services.leases.owner, services.leases.expiry(), note)
+        holder = LeaseHolder(services.leases.owner, services.leases.expiry(), note)
         rate = access.rate_of(services.settings, platform, post.author)
         # A terminal's question has nobody left to read its answer after a crash.
         admission = await write(
-            questions.admit, address, draft, None if access.is_local(platform) else claimant, rate
+            questions.admit, address, new, None if access.is_local(platform) else holder, rate
         )
         if admission is None:
             return None
@@ -109,16 +116,16 @@ class Responder:
                 await _say(platform, post, access.too_fast(services.settings))
             return None
         job = Job(admission.conversation, REPLY_JOB, post.id)
-        return _Question(platform, post, draft, job, admission.stored)
+        return _PendingAnswer(platform, post, new, job, admission.stored)
 
-    def _has_room(self, question: _Question) -> bool:
+    def _has_room(self, question: _PendingAnswer) -> bool:
         return (
             self.accepting
             and len(self.in_flight) < MOST_IN_FLIGHT
             and self._queues.length(question.queue) < MOST_IN_ONE_THREAD
         )
 
-    async def _answer(self, question: _Question) -> None:
+    async def _answer(self, question: _PendingAnswer) -> None:
         services = self._services
         # Its room is taken before any wait, or a backlog would all pass `_has_room` at once.
         with self.in_flight.joined(), self._queues.joined(question.queue) as turn:
@@ -133,10 +140,10 @@ class Responder:
                     await services.leases.finish(question.job)
                     raise
         if answer and question.stored:
-            services.upkeep.wake(answer.plan.situation.conversation)
+            services.upkeep.wake(answer.plan.loaded.conversation)
             await self._remember_images(answer)
 
-    async def _deliver(self, question: _Question, reply: Reply) -> ModelAnswer | None:
+    async def _deliver(self, question: _PendingAnswer, reply: Reply) -> ModelAnswer | None:
         services, started = self._services, time.monotonic()
         answer = record = None
         try:
@@ -157,7 +164,7 @@ class Responder:
             services.counts["platform_failures"] += 1
             logger.warning("A reply was not delivered. %s", error)
         if answer and question.stored and reply.message_ids:
-            choice = services.memory.choice(answer.plan.situation.conversation)
+            choice = services.memory.choice(answer.plan.loaded.conversation)
             bot, thread = question.platform.me, question.post.answer_thread
             seconds = time.monotonic() - started
             record = record_of(answer, bot, reply.message_ids, thread, choice, seconds)
@@ -166,26 +173,23 @@ class Responder:
         )
         return answer
 
-    async def _prepare(self, question: _Question, reply: Reply) -> Answerer:
+    async def _prepare(self, question: _PendingAnswer, reply: Reply) -> Answerer:
         services, platform, post = self._services, question.platform, question.post
         files = await read_attachments(platform, post.attachments)
-        draft = question.draft
+        new = question.new
         if post.attachments:
-            draft = draft._replace(attached=storable(files.text))
-            await services.forgetting.attach(post.place.conversation, post.id, draft.attached)
+            new = new._replace(attached=storable(files.text))
+            await services.forgetting.attach(post.place.conversation, post.id, new.attached)
         nearby = await read_surroundings(platform, post)
-        key = question.job.conversation
-        situate = partial(
-            services.database.read, questions.situate, key, draft, question.stored, nearby
-        )
+        asked = questions.Question(question.job.conversation, new, question.stored, nearby)
         person = access.person_key(platform, post.author)
         notes = list(files.notes)
-        return Answerer(services, situate, reply.write, person, files.images, notes, reply.retract)
+        return Answerer(services, asked, reply.write, person, files.images, notes, reply.retract)
 
     async def _remember_images(self, answer: ModelAnswer) -> None:
         """Images are not stored, so what they showed is put into words once the reply is out."""
         if images := answer.plan.prompt.turns[-1].images:
-            conversation, question, _ = answer.plan.situation
+            conversation, question, _ = answer.plan.loaded
             payer = Payer(conversation.key, "upkeep")
             seen = await describe(MeteredModel(self._services.meter, answer.model, payer), images)
             if seen:
@@ -194,7 +198,7 @@ class Responder:
 
 
 @asynccontextmanager
-async def _reply_in_turn(question: _Question, turn: asyncio.Lock) -> AsyncIterator[Reply]:
+async def _reply_in_turn(question: _PendingAnswer, turn: asyncio.Lock) -> AsyncIterator[Reply]:
     replying = question.platform.reply(question.post, resume=question.resumed)
     if question.resumed:
         # Looking for its own unfinished answer any earlier, it could find another question's.

@@ -9,12 +9,12 @@ from adapters.platform import Finding
 from adapters.terminal.text import printable
 from bot.model.probe import check_model
 from bot.model.registry import Models
-from bot.platforms import configured_platforms
-from bot.services import open_services
+from bot.output.wording import counted
+from bot.runtime.platforms import configured_platforms
+from bot.runtime.services import open_services
 from bot.settings import Settings, SettingsError
-from bot.wording import counted
-from storage import conversations, schema
-from storage.database import StorageError
+from storage import conversations
+from storage.database import StorageError, migrations
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failure": "red"}
 
@@ -34,7 +34,8 @@ async def _database(settings: Settings) -> AsyncIterator[Finding]:
     try:
         async with open_services(settings) as services:
             stored = await services.database.read(conversations.in_use)
-            await services.database.write(schema.migrate)  # Changes nothing, but must be allowed.
+            # This changes nothing, but fails if writing is not allowed.
+            await services.database.write(migrations.migrate)
             where = "PostgreSQL" if services.database.shared else settings.database
     except (StorageError, SettingsError) as error:
         yield Finding("failure", str(error))

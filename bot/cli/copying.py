@@ -9,10 +9,10 @@ from rich.console import Console
 
 from bot.cli.running import tell
 from bot.commands.command import Refusal
-from bot.serve import stop_on_signal
+from bot.runtime.serve import stop_on_signal
 from bot.settings import Settings
-from storage.connect import opened
-from storage.copying import NOT_EMPTY, copy_database
+from storage.database.connect import opened
+from storage.database.copying import NOT_EMPTY, copy_database
 
 
 async def copy(settings: Settings, destination: str) -> None:

@@ -13,17 +13,18 @@ from rich.console import Console
 from rich.progress import Progress, TaskID
 
 from adapters.exports.reader import check_export, read_export
-from adapters.exports.records import Record, Skipped
+from adapters.exports.records import ExportedMessage, Skipped
 from adapters.terminal.text import printable
 from bot.cli.indexing import Indexer
 from bot.cli.running import tell
-from bot.drafts import LONGEST_MESSAGE, address_of, draft_of, storable
-from bot.services import Services, open_services
+from bot.ingest.conversion import LONGEST_MESSAGE, address_of, new_message_of, storable
+from bot.output.wording import tallied
+from bot.runtime.services import Services, open_services
 from bot.settings import Settings
-from bot.wording import tallied
-from storage import appending, conversations
-from storage.appending import Draft, Tally
+from storage import conversations
 from storage.conversations import Address
+from storage.messages import appending
+from storage.messages.appending import NewMessage, Tally
 
 # Small enough that a running bot never waits long for the write lock.
 BATCH = 2_000
@@ -62,13 +63,13 @@ class _Importer:
         self.tally = Tally()
         self.conversation_ids: dict[str, None] = {}
 
-    async def store(self, items: Iterator[Record | Skipped]) -> None:
+    async def store(self, items: Iterator[ExportedMessage | Skipped]) -> None:
         """Reading beside the write would gain nothing, and hold the write lock thrice as long."""
         while (batch := await asyncio.to_thread(self._read, items)) is not None:
-            for address, drafts in batch.items():
+            for address, new_messages in batch.items():
                 self.conversation_ids[address.id] = None
                 write = self._services.database.write
-                self.tally.include(await write(appending.append_history, address, drafts))
+                self.tally.include(await write(appending.append_history, address, new_messages))
                 if self.tally.added >= WORTH_A_PROCESS:
                     await self._indexer.catch_up(address.id)
 
@@ -77,8 +78,10 @@ class _Importer:
         if conversation := await services.database.read(conversations.find, conversation_id):
             await services.recall.index(conversation)
 
-    def _read(self, items: Iterator[Record | Skipped]) -> dict[Address, list[Draft]] | None:
-        batch: dict[Address, list[Draft]] = defaultdict(list)
+    def _read(
+        self, items: Iterator[ExportedMessage | Skipped]
+    ) -> dict[Address, list[NewMessage]] | None:
+        batch: dict[Address, list[NewMessage]] = defaultdict(list)
         taken = list(islice(items, BATCH))
         for item in taken:
             if isinstance(item, Skipped) and item.file:
@@ -90,13 +93,13 @@ class _Importer:
         return batch if taken else None
 
 
-def _is_kept(record: Record) -> bool:
+def _is_kept(record: ExportedMessage) -> bool:
     text = record.post.text
     return len(text) <= LONGEST_MESSAGE and (record.note or not _FORGETTING.match(text))
 
 
-def _draft(record: Record) -> Draft:
-    draft = draft_of(record.post)
+def _draft(record: ExportedMessage) -> NewMessage:
+    new = new_message_of(record.post)
     if record.attached:
-        draft = draft._replace(attached=storable(record.attached))
-    return draft._replace(kind="note") if record.note else draft
+        new = new._replace(attached=storable(record.attached))
+    return new._replace(kind="note") if record.note else new

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from memory.recall import Recall
 from storage import conversations
-from storage.connect import opened
+from storage.database.connect import opened
 
 
 class Indexer:

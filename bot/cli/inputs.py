@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from adapters.posts import CONVERSATION_ID
 from adapters.terminal.piped import lines_of
 from bot.commands.command import Refusal
-from bot.drafts import storable
+from bot.ingest.conversion import storable
 from storage import conversations
 from storage.conversations import Conversation
 from storage.database import Database

@@ -10,11 +10,12 @@ from adapters.terminal.text import printable
 from bot.cli.inputs import stored_conversation, texts
 from bot.cli.running import tell
 from bot.commands.search import check_query
-from bot.exporting import export_pages
-from bot.services import open_services
+from bot.output.exporting import export_pages
+from bot.output.wording import moment, url_of
+from bot.runtime.services import open_services
 from bot.settings import Settings
-from bot.wording import moment, url_of
-from memory.recall import Hit
+from memory.recall import Hit, Query
+from memory.scope import Scope
 from storage import clock, conversations
 from storage.conversations import Conversation
 
@@ -28,7 +29,7 @@ async def search(
             check_query(text)
             # Read again for each query, as a running bot may add and erase meanwhile.
             conversation = await stored_conversation(services.database, channel)
-            hits = await services.memory.search(conversation, text, limit)
+            hits = await services.reader.search(Scope(conversation), Query(text), limit)
             if as_json:
                 results = [_result(conversation, hit) for hit in hits]
                 typer.echo(json.dumps({"query": text, "results": results}))
@@ -61,7 +62,7 @@ async def export(settings: Settings, channel: str) -> None:
     async with open_services(settings) as services:
         conversation = await stored_conversation(services.database, channel)
         await services.forgetting.expire(conversation)
-        async for page in export_pages(services.database, conversation):
+        async for page in export_pages(services.reader, Scope(conversation)):
             sys.stdout.buffer.write(page)
         sys.stdout.buffer.flush()
 

@@ -14,10 +14,10 @@ from adapters.platform import PlatformError
 from adapters.terminal.text import printable
 from bot.cli import tuning
 from bot.commands.command import Refusal
-from bot.logs import configure_logging
-from bot.platforms import configured_platforms
-from bot.serve import serve, stop_on_signal
-from bot.services import open_services
+from bot.runtime.logs import configure_logging
+from bot.runtime.platforms import configured_platforms
+from bot.runtime.serve import serve, stop_on_signal
+from bot.runtime.services import open_services
 from bot.settings import Settings, SettingsError, load_settings
 from storage.database import StorageError
 

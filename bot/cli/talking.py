@@ -3,27 +3,27 @@
 import getpass
 import sys
 from collections.abc import Sequence
-from functools import partial
 
 from adapters.terminal.platform import TerminalPlatform
 from adapters.terminal.text import printable
 from bot.answering.answerer import Answerer
 from bot.answering.responder import Responder
-from bot.chores import housekeeping
 from bot.cli.inputs import checked_id, stored_conversation, texts
 from bot.commands import SPECS
 from bot.commands.command import Refusal
-from bot.drafts import LONGEST_MESSAGE, TOO_LONG, storable
-from bot.events import Events
-from bot.services import open_services
+from bot.ingest.conversion import LONGEST_MESSAGE, TOO_LONG, storable
+from bot.ingest.events import Events
+from bot.runtime.maintenance import maintained
+from bot.runtime.services import open_services
 from bot.settings import Settings
-from storage import clock, people, questions
-from storage.appending import Draft
+from storage import clock, people
+from storage.messages import questions
+from storage.messages.appending import NewMessage
 
 
 async def chat(settings: Settings, channel: str, user: str | None) -> None:
     terminal = TerminalPlatform(checked_id(channel), _name(user), SPECS)
-    async with open_services(settings) as services, housekeeping(services) as tasks:
+    async with open_services(settings) as services, maintained(services) as tasks:
         # The model's libraries load while the person types.
         tasks.start(services.warm_up)
         await terminal.run(Events(services, Responder(services)))
@@ -42,9 +42,9 @@ async def ask(
         async for text in texts(question):
             if len(text) > LONGEST_MESSAGE:
                 raise Refusal(TOO_LONG)
-            draft = Draft("", clock.now(), asker_id, name, "person", text, addressed=True)
-            situate = partial(database.read, questions.situate, conversation.key, draft, False, ())
-            await Answerer(services, situate, _print).answer()
+            new = NewMessage("", clock.now(), asker_id, name, "person", text, addressed=True)
+            asked = questions.Question(conversation.key, new, stored=False)
+            await Answerer(services, asked, _print).answer()
             _print("\n")
 
 

@@ -4,20 +4,19 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from adapters.commands import CommandSpec, Option
-from bot import access
 from bot.answering.citations import Citations
-from bot.commands.command import Call, Command, Refusal
+from bot.commands.command import Command, CommandCall, Refusal
 from bot.commands.since import parse_since
-from bot.drafts import draft_of
-from bot.meter import MeteredModel, Payer
-from bot.wording import counted, moment, quoted
+from bot.ingest.conversion import new_message_of
+from bot.limits import access
+from bot.limits.meter import MeteredModel, Payer
+from bot.output.wording import counted, moment, quoted
 from memory.catchup import catch_up
 from memory.model import ModelError
-from storage import appending, clock, log, people, usage
-from storage.appending import Draft
-from storage.conversations import Conversation
-from storage.database import Sql
-from storage.log import Message
+from storage import clock, people, usage
+from storage.messages import appending
+from storage.messages.appending import NewMessage
+from storage.messages.message import Message
 
 MOST_MESSAGES = 10_000
 LONGEST_PERIOD = 366 * clock.DAY
@@ -33,7 +32,7 @@ class Period(NamedTuple):
     messages: list[Message]
 
 
-async def run(call: Call) -> str:
+async def run(call: CommandCall) -> str:
     services, conversation = call.services, call.conversation
     since = None
     if text := call.arguments.get("since"):
@@ -58,14 +57,14 @@ async def run(call: Call) -> str:
     return f"**{covered}**\n{digest}"
 
 
-async def _still_welcome(call: Call, messages: list[Message]) -> list[Message]:
+async def _still_welcome(call: CommandCall, messages: list[Message]) -> list[Message]:
     """`catch_up` follows erasures in the log, which borrowed messages were never in."""
-    borrowed = [Draft.of(message) for message in messages if not message.seq]
+    borrowed = [NewMessage.of(message) for message in messages if not message.key]
     welcome = {message.id for message in await _borrow(call, borrowed)}
-    return [message for message in messages if message.seq or message.id in welcome]
+    return [message for message in messages if message.key or message.id in welcome]
 
 
-async def _digest(call: Call, messages: list[Message]) -> str:
+async def _digest(call: CommandCall, messages: list[Message]) -> str:
     services, conversation, author = call.services, call.conversation, call.author
     payer = Payer(conversation.key, "replies", access.person_key(call.platform, author))
     model = MeteredModel(services.meter, await services.model_for(conversation), payer)
@@ -83,76 +82,78 @@ async def _digest(call: Call, messages: list[Message]) -> str:
         )
     except ModelError as error:
         latest = ((message, message.content) for message in messages[-QUOTED_WITHOUT_MODEL:])
-        return f"{error}\n\nThe latest:\n{quoted(conversation, latest)}"
-    citations = Citations(conversation, digest.citable)
+        return f"{error}\n\nThe latest:\n{quoted(call.scope, latest)}"
+    citations = Citations(call.scope, digest.citable)
     return citations.feed(digest.text) + citations.flush()
 
 
-async def _from_log(call: Call, since: int | None) -> Period:
+async def _from_log(call: CommandCall, since: int | None) -> Period:
     """What the log lacks from before listening began is read from the platform."""
-    read, conversation = call.services.database.read, call.conversation
+    reader, conversation = call.services.reader, call.conversation
     start = since
     if start is None:
-        spoke = await read(log.last_spoke, conversation, call.author.id)
-        # The reply to their last question, just after it, is no news.
+        spoke = await reader.last_spoke(call.scope, call.author.id)
+        # The reply to their last question, just after it, is no new_messages.
         start = spoke + 2 if spoke else clock.now() - IF_NEVER_SPOKE
-    earlier: list[Draft] = []
+    earlier: list[NewMessage] = []
     if start < conversation.listening_since and not call.invocation.place.direct:
-        history = await _read_history(call, await read(_heard_until, conversation, start))
-        earlier = [draft for draft in history if draft.time < conversation.listening_since]
+        history = await _read_history(call, await _heard_until(call, start))
+        earlier = [new for new in history if new.time < conversation.listening_since]
         if since is None:
             start = _after_speaking(call, earlier) or start
-    stored = await read(log.latest_since, conversation, start, MOST_MESSAGES)
-    borrowed = await _borrow(call, [draft for draft in earlier if draft.time >= start])
+    stored = await reader.since(call.scope, start, MOST_MESSAGES)
+    borrowed = await _borrow(call, [new for new in earlier if new.time >= start])
     by_id = {message.id: message for message in (*borrowed, *stored)}
     return Period(start, sorted(by_id.values(), key=attrgetter("position"))[-MOST_MESSAGES:])
 
 
-def _heard_until(sql: Sql, conversation: Conversation, start: int) -> int:
+async def _heard_until(call: CommandCall, start: int) -> int:
     """Where a backfill, an import or earlier listening that reaches back to `start` left off."""
 
-    def last_overheard(before: int) -> int:
-        latest = log.preceding(sql, conversation, (before, 0), LOOKED_OVER)
+    async def last_overheard(before: int) -> int:
+        latest = await call.services.reader.latest(call.scope, LOOKED_OVER, (before, 0))
         return max((m.time for m in latest if not m.addressed and m.kind != "note"), default=0)
 
-    left_off = last_overheard(start) and last_overheard(conversation.listening_since)
+    left_off = await last_overheard(start) and await last_overheard(
+        call.conversation.listening_since
+    )
     return max(left_off, start, clock.now() - LONGEST_PERIOD)
 
 
-async def _from_platform(call: Call, since: int | None) -> Period:
+async def _from_platform(call: CommandCall, since: int | None) -> Period:
     now = clock.now()
     if since is not None:
         since = max(since, now - LONGEST_PERIOD)
-        drafts = await _read_history(call, since)
+        new_messages = await _read_history(call, since)
     else:
         for reach in LOOK_BACK:
-            drafts = await _read_history(call, now - reach)
-            if (since := _after_speaking(call, drafts)) or len(drafts) == MOST_MESSAGES:
+            new_messages = await _read_history(call, now - reach)
+            if (since := _after_speaking(call, new_messages)) or len(new_messages) == MOST_MESSAGES:
                 break
         since = since or now - IF_NEVER_SPOKE
-    return Period(since, await _borrow(call, [draft for draft in drafts if draft.time >= since]))
+    return Period(since, await _borrow(call, [new for new in new_messages if new.time >= since]))
 
 
-def _after_speaking(call: Call, drafts: list[Draft]) -> int | None:
-    return max((d.time + 2 for d in drafts if d.author_id == call.author.id), default=None)
+def _after_speaking(call: CommandCall, new_messages: list[NewMessage]) -> int | None:
+    return max((d.time + 2 for d in new_messages if d.author_id == call.author.id), default=None)
 
 
-async def _borrow(call: Call, drafts: list[Draft]) -> list[Message]:
+async def _borrow(call: CommandCall, new_messages: list[NewMessage]) -> list[Message]:
     """For this answer alone."""
-    return await call.services.database.read(appending.borrow, call.conversation, drafts)
+    return await call.services.database.read(appending.borrow, call.conversation, new_messages)
 
 
-async def _read_history(call: Call, since: int) -> list[Draft]:
+async def _read_history(call: CommandCall, since: int) -> list[NewMessage]:
     """The latest `MOST_MESSAGES`, oldest first, in whichever order the platform pages."""
-    latest: list[tuple[int, str, Draft]] = []
+    latest: list[tuple[int, str, NewMessage]] = []
     async for page in call.platform.history(call.invocation.place, clock.to_datetime(since)):
         for post in page.posts:
             if post.author.kind != "bot" and post.id != call.invocation.message_id:
-                draft = draft_of(post)
+                new = new_message_of(post)
                 keep = heapq.heappush if len(latest) < MOST_MESSAGES else heapq.heappushpop
-                keep(latest, (draft.time, draft.id, draft))
+                keep(latest, (new.time, new.id, new))
         await call.invocation.progress(f"Reading history: {counted(len(latest), 'message')}…")
-    return list({draft.id: draft for _, _, draft in sorted(latest)}.values())
+    return list({new.id: new for _, _, new in sorted(latest)}.values())
 
 
 COMMAND = Command(

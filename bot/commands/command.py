@@ -7,9 +7,10 @@ from typing import Literal
 from adapters.commands import Answer, CommandSpec, Invocation, Option
 from adapters.platform import Platform, PlatformError
 from adapters.posts import Author
-from bot.access import is_local
-from bot.drafts import address_of, storable
-from bot.services import Services
+from bot.ingest.conversion import address_of, storable
+from bot.limits.access import is_local
+from bot.runtime.services import Services
+from memory.scope import Scope
 from storage.conversations import Address, Conversation
 
 CONFIRM = Option("confirm", "Erase without asking again", "flag")
@@ -22,12 +23,16 @@ class Refusal(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class CommandCall:
     services: Services
     platform: Platform
     invocation: Invocation
-    conversation: Conversation
+    scope: Scope
     arguments: Arguments
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.scope.home
 
     @property
     def author(self) -> Author:
@@ -67,7 +72,7 @@ class Call:
 @dataclass(frozen=True, slots=True)
 class Command:
     spec: CommandSpec
-    run: Callable[[Call], Awaitable[Answer | str]]
+    run: Callable[[CommandCall], Awaitable[Answer | str]]
     access: Literal["user", "data subject"] = "user"
     """A person's rights over their own data hold even where the allow-lists leave them out."""
     needs_admin: Callable[[Arguments], bool] = lambda _: False

@@ -1,9 +1,9 @@
 from adapters.commands import Answer, CommandSpec, Option
-from bot.commands.command import CONFIRM, Call, Command, Refusal, always
+from bot.commands.command import CONFIRM, Command, CommandCall, Refusal, always
 from bot.commands.forget import ALSO_ERASED, receipt
 from bot.commands.parsing import whole_number
-from bot.wording import counted, literal
-from storage import clock, conversations, log
+from bot.output.wording import counted, literal
+from storage import clock, conversations
 from storage.conversations import Conversation, Setting
 
 LONGEST_PERSONA = 4_000
@@ -11,7 +11,7 @@ LONGEST_RETENTION_DAYS = 36_500
 RESETS = ("default", "off", "none", "0")
 
 
-async def run(call: Call) -> Answer | str:
+async def run(call: CommandCall) -> Answer | str:
     setter = _SETTERS.get(call.arguments["setting"].lower())
     if setter is None:
         raise Refusal(f"There is no such setting. Choose one of: {', '.join(_SETTERS)}.")
@@ -19,7 +19,7 @@ async def run(call: Call) -> Answer | str:
     return await setter(call, None if value.lower() in RESETS else value)
 
 
-async def _persona(call: Call, persona: str | None) -> str:
+async def _persona(call: CommandCall, persona: str | None) -> str:
     if persona and call.confirmed:  # That was only the persona's last word.
         persona += f" {call.arguments[CONFIRM.name]}"
     if len(persona or "") > LONGEST_PERSONA:
@@ -30,7 +30,7 @@ async def _persona(call: Call, persona: str | None) -> str:
     return "The persona is set. `/memory set persona default` removes it."
 
 
-async def _model(call: Call, model: str | None) -> str:
+async def _model(call: CommandCall, model: str | None) -> str:
     settings = call.services.settings
     allowed = sorted({settings.model, *settings.allowed_models})
     if model and model not in allowed:
@@ -42,14 +42,14 @@ async def _model(call: Call, model: str | None) -> str:
     return f"This channel now uses {literal(model or settings.model)}."
 
 
-async def _retention(call: Call, value: str | None) -> Answer | str:
+async def _retention(call: CommandCall, value: str | None) -> Answer | str:
     if value is None:
         await _save(call, "retention_days", 0)
         return "Messages here are kept until someone erases them."
     number = value.lower().removesuffix("s").removesuffix("ay").removesuffix("d").strip()
     days = min(whole_number(number, "Retention, in days,"), LONGEST_RETENTION_DAYS)
     cutoff = clock.now() - days * clock.DAY
-    older = await call.services.database.read(log.count_before, call.conversation, cutoff)
+    older = await call.services.forgetting.count_older(call.conversation, cutoff)
     if older and not call.confirmed:
         return call.ask_to_confirm(
             f"This would erase {counted(older, 'message')} older than {counted(days, 'day')} "
@@ -60,7 +60,7 @@ async def _retention(call: Call, value: str | None) -> Answer | str:
     return f"{kept} {receipt(erased)}" if older else kept
 
 
-async def _save(call: Call, setting: Setting, value: str | int) -> Conversation:
+async def _save(call: CommandCall, setting: Setting, value: str | int) -> Conversation:
     """An empty value is a choice too, so a private thread can differ from its parent."""
     key = call.conversation.key
     return await call.services.database.write(conversations.configure, key, setting, value)

@@ -4,14 +4,16 @@ import logging
 
 from adapters.commands import Answer, Invocation
 from adapters.platform import Platform, PlatformError
-from bot import access
 from bot.commands import COMMANDS
-from bot.commands.command import Call, Refusal
+from bot.commands.command import CommandCall, Refusal
 from bot.commands.parsing import parse
-from bot.drafts import address_of, storable
-from bot.services import Services
-from storage import conversations, questions
+from bot.ingest.conversion import address_of, storable
+from bot.limits import access
+from bot.runtime.services import Services
+from memory.scope import Scope
+from storage import conversations
 from storage.database import StorageError
+from storage.messages import questions
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +53,7 @@ async def _run(services: Services, platform: Platform, invocation: Invocation) -
     if not allowed and (command.access != "data subject" or command.needs_admin(arguments)):
         raise Refusal("This bot is not set up for you to use here. Ask whoever runs it.")
     conversation = await services.database.write(conversations.enter, address_of(place))
-    call = Call(services, platform, invocation, conversation, arguments)
+    call = CommandCall(services, platform, invocation, Scope(conversation), arguments)
     if command.needs_admin(arguments) and not await call.is_admin():
         raise Refusal("Only an admin can do that. Ask someone who manages this channel.")
     return await command.run(call)

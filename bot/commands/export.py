@@ -4,25 +4,23 @@ from contextlib import aclosing
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from adapters.commands import Answer, CommandSpec, File
-from bot.commands.command import Call, Command, Refusal
-from bot.exporting import export_pages
-from bot.wording import counted
+from bot.commands.command import Command, CommandCall, Refusal
+from bot.output.exporting import export_pages
+from bot.output.wording import counted
 
 # Discord takes 10 MB. JSON Lines of chat compress about sevenfold.
 LARGEST_FILE = 9_500_000
 LARGEST_BEFORE_COMPRESSION = 80_000_000
 
 
-async def run(call: Call) -> Answer | str:
+async def run(call: CommandCall) -> Answer | str:
     author_id = None if await call.is_admin() else call.author.id
     too_large = Refusal(
         "That is too large to send here. Ask whoever runs me for "
         f"`backscroll export --channel {call.conversation.id}`."
     )
     content = bytearray()
-    async with aclosing(
-        export_pages(call.services.database, call.conversation, author_id)
-    ) as pages:
+    async with aclosing(export_pages(call.services.reader, call.scope, author_id)) as pages:
         async for page in pages:
             content += page
             if len(content) > LARGEST_BEFORE_COMPRESSION:

@@ -2,18 +2,17 @@ from collections.abc import Sequence
 
 from adapters.commands import Answer, CommandSpec, Option
 from adapters.links import linked_message_id
-from bot.commands.command import CONFIRM, Call, Command, Refusal
-from bot.wording import counted, listed, quoted
-from storage import log
-from storage.erasing import Receipt, Selection
-from storage.log import Message
+from bot.commands.command import CONFIRM, Command, CommandCall, Refusal
+from bot.output.wording import counted, listed, quoted
+from storage.messages.erasing import Receipt, Selection
+from storage.messages.message import Message
 
 PREVIEWED = 5
 MOST_WORDS = 50
 ALSO_ERASED = "Any replies of mine, summaries and facts that drew on this go too."
 
 
-async def run(call: Call) -> Answer | str:
+async def run(call: CommandCall) -> Answer | str:
     what = call.arguments["what"]
     if what.lower() == "all":
         return await _everything(call)
@@ -26,18 +25,18 @@ async def run(call: Call) -> Answer | str:
     return call.ask_to_confirm(_preview(call, len(messages), messages))
 
 
-async def _everything(call: Call) -> Answer | str:
+async def _everything(call: CommandCall) -> Answer | str:
     conversation = call.conversation
     if call.confirmed:
         return receipt(await call.services.forgetting.erase(call.address, Selection()))
     if not conversation.size:
         return "I hold nothing here."
-    latest = await call.services.database.read(log.preceding, conversation, log.END, PREVIEWED)
+    latest = await call.services.reader.latest(call.scope, PREVIEWED)
     later = "No backfill or import will bring this channel's past back."
     return call.ask_to_confirm(f"{_preview(call, conversation.size, latest)} {later}")
 
 
-async def _select(call: Call, what: str) -> Selection:
+async def _select(call: CommandCall, what: str) -> Selection:
     """A member reaches only their own messages."""
     forgetting, conversation = call.services.forgetting, call.conversation
     if what.lower() == "me":
@@ -60,9 +59,9 @@ async def _select(call: Call, what: str) -> Selection:
     return Selection(ids=[message.id for message in found], author_id=author_id)
 
 
-def _preview(call: Call, count: int, messages: Sequence[Message]) -> str:
+def _preview(call: CommandCall, count: int, messages: Sequence[Message]) -> str:
     latest = sorted(messages, key=lambda message: message.position)[-PREVIEWED:]
-    listing = quoted(call.conversation, ((message, message.content) for message in latest))
+    listing = quoted(call.scope, ((message, message.content) for message in latest))
     sample = f", the latest {PREVIEWED} being" if count > PREVIEWED else ""
     return f"This would erase {counted(count, 'message')}{sample}:\n{listing}\n\n{ALSO_ERASED}"
 

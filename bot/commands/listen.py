@@ -1,20 +1,20 @@
 from contextlib import suppress
 
 from adapters.commands import CommandSpec, Option
-from bot import history
-from bot.access import is_local
-from bot.commands.command import Call, Command, Refusal, always
-from bot.wording import counted, literal
+from bot.commands.command import Command, CommandCall, Refusal, always
+from bot.ingest import history
+from bot.limits.access import is_local
+from bot.output.wording import counted, literal
 from storage import clock, conversations
-from storage.appending import Tally
 from storage.leases import Job
+from storage.messages.appending import Tally
 
 STATES = ("on", "off")
 # A snowflake cannot express a time before Discord began.
 MOST_DAYS = 3_650
 
 
-async def listen(call: Call) -> str:
+async def listen(call: CommandCall) -> str:
     state, who = call.arguments["state"].lower(), literal(call.author.name)
     if state not in STATES:
         raise Refusal("Write `/memory listen on` or `/memory listen off`.")
@@ -36,12 +36,12 @@ async def listen(call: Call) -> str:
     return "Listening is on. `/memory backfill` reads in the earlier messages."
 
 
-async def _set_listening_since(call: Call, time: int) -> None:
+async def _set_listening_since(call: CommandCall, time: int) -> None:
     key = call.conversation.key
     await call.services.database.write(conversations.configure, key, "listening_since", time)
 
 
-async def backfill(call: Call) -> str:
+async def backfill(call: CommandCall) -> str:
     services = call.services
     if is_local(call.platform):
         raise Refusal("A terminal has no history to read. Load an export with `backscroll import`.")

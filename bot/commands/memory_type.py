@@ -1,7 +1,7 @@
 from adapters.commands import CommandSpec, Option
-from bot.commands.command import Call, Command, Refusal
+from bot.commands.command import Command, CommandCall, Refusal
 from bot.commands.preview import preview
-from bot.wording import counted, literal
+from bot.output.wording import counted, literal
 from memory.context import Context
 from memory.tokens import count_tokens
 from memory.transcript import total_cost
@@ -14,7 +14,7 @@ NAMES = tuple(kind.name for kind in TYPES)
 FEW_TOKENS = 50
 
 
-async def run(call: Call) -> str:
+async def run(call: CommandCall) -> str:
     if "name" not in call.arguments:
         return await _compare(call)
     kind = find_type(call.arguments["name"])
@@ -55,7 +55,7 @@ def _described(choice: Choice) -> str:
     return f"{description}, in {amount}"
 
 
-async def _size_warning(call: Call, choice: Choice) -> str:
+async def _size_warning(call: CommandCall, choice: Choice) -> str:
     size = choice.type.size
     if size is None or size.unit != "tokens":
         return ""
@@ -74,7 +74,7 @@ def _cost(owed: Owed) -> str:
     return f"{counted(owed.calls, 'model call')} and {counted(owed.tokens, 'token')}"
 
 
-async def _compare(call: Call) -> str:
+async def _compare(call: CommandCall) -> str:
     services, conversation = call.services, call.conversation
     current = services.memory.choice(conversation)
     lines = [

@@ -1,14 +1,13 @@
 from adapters.commands import Answer, CommandSpec
-from bot.commands.command import CONFIRM, Call, Command
+from bot.commands.command import CONFIRM, Command, CommandCall
 from bot.commands.forget import ALSO_ERASED, receipt
-from bot.wording import counted
-from storage import log
+from bot.output.wording import counted
 
 
-async def opt_out(call: Call) -> Answer | str:
+async def opt_out(call: CommandCall) -> Answer | str:
     services, person_id, reach = call.services, call.author.id, _reach(call)
     if not call.confirmed:
-        held = await services.database.read(log.count_by, call.conversation.space, person_id)
+        held = await services.forgetting.count_by(call.conversation.space, person_id)
         if held:
             return call.ask_to_confirm(
                 f"This would erase {counted(held, 'message')} of yours {reach}, and stop me "
@@ -21,7 +20,7 @@ async def opt_out(call: Call) -> Answer | str:
     )
 
 
-def _reach(call: Call) -> str:
+def _reach(call: CommandCall) -> str:
     match call.conversation.space.split(":"):
         case ["discord", "@me"]:
             return "in direct messages (each server has its own opt-out)"
@@ -32,7 +31,7 @@ def _reach(call: Call) -> str:
     return "in this server"
 
 
-async def opt_in(call: Call) -> str:
+async def opt_in(call: CommandCall) -> str:
     if await call.services.forgetting.opt_in(call.address, call.author.id):
         return "You have opted in. I will remember what you say from now on."
     return "You had not opted out, so nothing changes."

@@ -1,26 +1,29 @@
 """What a memory type would send if someone asked a question now."""
 
 from bot.answering.plan import plan_answer
-from bot.commands.command import Call
-from bot.drafts import storable
+from bot.commands.command import CommandCall
+from bot.ingest.conversion import storable
 from memory.context import Context
 from memory.types.base import Choice
-from storage import appending, clock, log
-from storage.appending import Draft
-from storage.questions import Situation
+from storage import clock
+from storage.messages import appending
+from storage.messages.appending import NewMessage
+from storage.messages.questions import LoadedQuestion
 
 
-async def preview(call: Call, choice: Choice, *, as_if_asked: bool) -> Context:
+async def preview(call: CommandCall, choice: Choice, *, as_if_asked: bool) -> Context:
     """Recall and facts depend on the question; with `as_if_asked`, the last message stands in."""
     services, conversation = call.services, call.conversation
-    latest = await services.database.read(log.preceding, conversation, log.END, 2)
+    latest = await services.reader.latest(call.scope, 2)
     said = [message.text for message in latest if as_if_asked and message.kind != "bot"]
     time = max([clock.now(), *(message.time + 1 for message in latest)])
     text, thread = "".join(said[:1])[:500], call.invocation.place.thread
-    draft = Draft(
+    new = NewMessage(
         "", time, call.author.id, storable(call.author.name), "person", text, thread=thread
     )
-    (question,) = await services.database.read(appending.unstored, conversation, [draft])
+    (question,) = await services.database.read(appending.unstored, conversation, [new])
     model = await services.model_for(conversation)
-    plan = await plan_answer(services, model, Situation(conversation, question, []), choice=choice)
+    plan = await plan_answer(
+        services, model, LoadedQuestion(conversation, question, []), choice=choice
+    )
     return plan.context

@@ -1,9 +1,9 @@
 from collections.abc import Sequence
 
 from adapters.commands import CommandSpec, Option
-from bot.commands.command import Call, Command, Refusal
-from bot.wording import quoted
-from memory.recall import Hit
+from bot.commands.command import Command, CommandCall, Refusal
+from bot.output.wording import quoted
+from memory.recall import Hit, Query
 from memory.recall.words import content_words
 
 LONGEST_QUERY = 2_000
@@ -16,9 +16,9 @@ def check_query(query: str) -> None:
         raise Refusal(f"That search is over {LONGEST_QUERY:,} characters. Use a few words.")
 
 
-async def run(call: Call) -> str:
+async def run(call: CommandCall) -> str:
     check_query(words := call.arguments["words"])
-    hits = await call.services.memory.search(call.conversation, words, RESULTS, call.author.id)
+    hits = await call.services.reader.search(call.scope, Query(words, call.author.id), RESULTS)
     if not hits:
         return "Nothing that I remember here matches. Try other words."
     # Recall also brings neighbours and near meanings, which should not pass for matches.
@@ -31,8 +31,8 @@ async def run(call: Call) -> str:
     return _listing(call, matches) + related
 
 
-def _listing(call: Call, hits: Sequence[Hit]) -> str:
-    return quoted(call.conversation, ((hit.message, hit.excerpt) for hit in hits))
+def _listing(call: CommandCall, hits: Sequence[Hit]) -> str:
+    return quoted(call.scope, ((hit.message, hit.excerpt) for hit in hits))
 
 
 COMMAND = Command(

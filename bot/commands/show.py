@@ -3,9 +3,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from adapters.commands import Answer, CommandSpec, File
-from bot.commands.command import Call, Command
+from bot.commands.command import Command, CommandCall
 from bot.commands.preview import preview
-from bot.wording import counted, literal, quoted
+from bot.output.wording import counted, literal, quoted
 from memory.context import Quote
 from memory.facts import Fact, known_facts
 from memory.types import graph
@@ -19,7 +19,7 @@ LONGEST_FACTS = 7_000
 LONGEST_SUMMARY = 4_000
 
 
-async def run(call: Call) -> Answer:
+async def run(call: CommandCall) -> Answer:
     services, conversation = call.services, call.conversation
     choice = services.memory.choice(conversation)
     context = await preview(call, choice, as_if_asked=False)
@@ -35,14 +35,14 @@ async def run(call: Call) -> Answer:
             shown = shown[: len(shown) * 9 // 10]
         sections.append(f"{_heading('Facts', len(shown), len(facts))}\n{listing}")
         if choice.type is graph.TYPE:
-            from bot.graph_picture import draw_graph
+            from bot.output.graph_picture import draw_graph
 
             picture = File("graph.png", await asyncio.to_thread(draw_graph, shown))
     sections.append(_quotes(call, "Recent turns", context.recent, LISTED_TURNS))
     return Answer("\n\n".join(filter(None, sections)), picture)
 
 
-async def _status(call: Call, choice: Choice) -> str:
+async def _status(call: CommandCall, choice: Choice) -> str:
     conversation = call.conversation
     lines = [f"Memory here is `{choice}`, with {counted(conversation.size, 'message')} stored."]
     if conversation.listening_since:
@@ -70,11 +70,11 @@ def _heading(title: str, listed: int, total: int) -> str:
     return f"**{title}**" + (f" (the latest {listed} of {total:,})" if total > listed else "")
 
 
-def _quotes(call: Call, title: str, quotes: Sequence[Quote], most: int) -> str:
+def _quotes(call: CommandCall, title: str, quotes: Sequence[Quote], most: int) -> str:
     if not quotes:
         return ""
     latest = sorted(quotes, key=lambda quote: quote.message.position)[-most:]
-    return f"{_heading(title, most, len(quotes))}\n{quoted(call.conversation, latest)}"
+    return f"{_heading(title, most, len(quotes))}\n{quoted(call.scope, latest)}"
 
 
 def _by_subject(facts: Sequence[Fact]) -> str:

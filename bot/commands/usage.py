@@ -1,10 +1,10 @@
 from adapters.commands import CommandSpec
-from bot import access
-from bot.commands.command import Call, Command
-from bot.meter import Payer
+from bot.commands.command import Command, CommandCall
+from bot.limits import access
+from bot.limits.meter import Payer
 
 
-async def run(call: Call) -> str:
+async def run(call: CommandCall) -> str:
     meter = call.services.meter
     payer = Payer(call.conversation.key, "replies", access.person_key(call.platform, call.author))
     lines = ["Tokens spent today, since 00:00 UTC:"]

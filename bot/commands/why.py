@@ -1,12 +1,12 @@
 from adapters.commands import Answer, CommandSpec, File
-from bot.commands.command import Call, Command, Refusal
-from bot.wording import counted, literal, quoted
-from storage import log, replies
+from bot.commands.command import Command, CommandCall, Refusal
+from bot.output.wording import counted, literal, quoted
+from storage.messages import replies
 
 LISTED_SOURCES = 10
 
 
-async def run(call: Call) -> Answer:
+async def run(call: CommandCall) -> Answer:
     conversation, read = call.conversation, call.services.database.read
     report = await read(replies.last_report, conversation)
     if report is None:
@@ -19,10 +19,10 @@ async def run(call: Call) -> Answer:
     recalled_ids = [source for source in report.source_ids if source not in report.cited_ids]
     given = "It was also given" if report.cited_ids else "It was given"
     for title, ids in (("It cited", report.cited_ids), (given, recalled_ids)):
-        found = await read(log.by_ids, conversation, ids[:LISTED_SOURCES])
+        found = await call.services.reader.by_ids(call.scope, ids[:LISTED_SOURCES])
         if found:
             found.sort(key=lambda message: message.position)
-            listing = quoted(conversation, ((message, message.content) for message in found))
+            listing = quoted(call.scope, ((message, message.content) for message in found))
             some = ", among them" if len(ids) > LISTED_SOURCES else ""
             lines.append(f"{title} {counted(len(set(ids)), 'older message')}{some}:\n{listing}")
     lines.append(

@@ -17,7 +17,7 @@ from langchain_core.messages import (
     SystemMessage,
 )
 
-from bot.model.providers import OPENAI, OPENAI_URL, Call, Parameters, Provider
+from bot.model.providers import OPENAI, OPENAI_URL, Parameters, Provider, RequestOptions
 from bot.settings import DEFAULT_MODEL, Settings
 from memory.model import Turn
 
@@ -95,7 +95,7 @@ class Backend:
         self.window = profile.get("max_input_tokens")
         self.least_effort = next(iter(profile.get("reasoning_effort_levels", ())), None)
 
-    def open(self, turns: Sequence[Turn], call: Call) -> AsyncGenerator[AIMessageChunk]:
+    def open(self, turns: Sequence[Turn], call: RequestOptions) -> AsyncGenerator[AIMessageChunk]:
         chunks = self._model.astream([*map(_message, turns)], **self._provider.parameters(call))
         return cast(AsyncGenerator[AIMessageChunk], chunks)
 

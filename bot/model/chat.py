@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bot.model.errors import CUT_OFF, EMPTY, Failure
-from bot.model.providers import Call
+from bot.model.events import Retraction, Text
+from bot.model.providers import RequestOptions
 from bot.model.thinking import LIKELY_TO_OMIT_OPENING, ThinkFilter
 from bot.settings import Settings
 from memory.model import ModelError, ModelUnavailable, Turn
@@ -22,9 +23,6 @@ log = logging.getLogger(__name__)
 DEFAULT_CONTEXT_TOKENS = 4_096
 # Our count can be twice a model's own, so only past that has a server ignored the cap.
 CAP_SLACK = 2
-
-RETRACTION = ""
-"""In a stream: all the text before this has turned out to be reasoning."""
 
 # A whole answer may take this many timeouts, so a server that drips cannot hold a thread.
 _TIMEOUTS_PER_ANSWER = 10
@@ -86,7 +84,7 @@ class ChatModel:
         max_tokens: int,
         usage: Usage,
         schema: Mapping[str, object] | None = None,
-    ) -> AsyncGenerator[str]:
+    ) -> AsyncGenerator[Text | Retraction]:
         """The answer's visible text, never none at all. Closing this ends the request."""
         thoughts = ThinkFilter(presume_open=self._omits_think_opening)
         meter, finish_reason, answered = _Meter(), None, False
@@ -103,10 +101,10 @@ class ChatModel:
                 text = thoughts.feed(clip(piece.text, room) if overran else piece.text)
                 if answered and thoughts.closed_unopened and not was_closed:
                     answered, self._omits_think_opening = False, True
-                    yield RETRACTION
+                    yield Retraction()
                 if text:
                     answered = True
-                    yield text
+                    yield Text(text)
                 if overran:
                     break
 
@@ -119,7 +117,7 @@ class ChatModel:
             self._omits_think_opening = thoughts.closed_unopened
             if text := thoughts.finish():
                 answered = True
-                yield text
+                yield Text(text)
         if not answered:
             raise ModelError(
                 "The model spent all its tokens on reasoning. Raise BACKSCROLL_REPLY_TOKENS."
@@ -140,7 +138,7 @@ class ChatModel:
             raise ModelUnavailable(backend)
         refused = set(self._refused)
         while True:
-            call = Call(
+            call = RequestOptions(
                 max_tokens,
                 self.context_tokens,
                 schema=None if _SCHEMA in refused else schema,
@@ -173,7 +171,7 @@ class ChatModel:
             refused.add(suspect)
 
     async def _request(
-        self, backend: "Backend", turns: Sequence[Turn], call: Call
+        self, backend: "Backend", turns: Sequence[Turn], call: RequestOptions
     ) -> AsyncGenerator["Piece"]:
         async with self._starting:
             await asyncio.sleep(0)

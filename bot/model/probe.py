@@ -2,6 +2,7 @@
 
 from adapters.platform import Finding
 from bot.model.chat import ChatModel, Usage
+from bot.model.events import Text
 from memory.model import ContextOverflow, ModelError, Turn
 from memory.tokens import count_tokens
 
@@ -67,7 +68,8 @@ async def _recalls(model: ChatModel, size: int) -> tuple[bool, int | None]:
     usage = Usage()
     turns = [Turn("user", opening + _FILLER * lines + question)]
     try:
-        answer = "".join([text async for text in model.stream(turns, _ANSWER_TOKENS, usage)])
+        events = model.stream(turns, _ANSWER_TOKENS, usage)
+        answer = "".join([event.text async for event in events if isinstance(event, Text)])
     except ModelError:
         if not usage.cut_short:
             raise

@@ -14,7 +14,7 @@ Parameters = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class RequestOptions:
     """One request's options. Those that are None or False are not sent."""
 
     max_tokens: int
@@ -30,18 +30,18 @@ def _without_none(**parameters: object) -> Parameters:
     return {name: value for name, value in parameters.items() if value is not None}
 
 
-def _response_format(call: Call) -> Parameters | None:
+def _response_format(call: RequestOptions) -> Parameters | None:
     if call.schema is None:
         return None
     schema = {"name": "answer", "strict": True, "schema": call.schema}
     return {"type": "json_schema", "json_schema": schema}
 
 
-def _common(call: Call) -> Parameters:
+def _common(call: RequestOptions) -> Parameters:
     return _without_none(max_tokens=call.max_tokens, temperature=call.temperature)
 
 
-def _openai(call: Call) -> Parameters:
+def _openai(call: RequestOptions) -> Parameters:
     # Sent as they stand: LangChain would rename the cap, and parse a schema's answer on its own.
     body = _without_none(
         temperature=call.temperature,
@@ -52,12 +52,12 @@ def _openai(call: Call) -> Parameters:
     return {"extra_body": body, "stream_usage": call.ask_for_usage}
 
 
-def _anthropic(call: Call) -> Parameters:
+def _anthropic(call: RequestOptions) -> Parameters:
     output = {"format": {"type": "json_schema", "schema": call.schema}} if call.schema else None
     return _common(call) | _without_none(output_config=output)
 
 
-def _gemini(call: Call) -> Parameters:
+def _gemini(call: RequestOptions) -> Parameters:
     return _without_none(
         max_output_tokens=call.max_tokens,
         temperature=call.temperature,
@@ -66,11 +66,11 @@ def _gemini(call: Call) -> Parameters:
     )
 
 
-def _groq(call: Call) -> Parameters:
+def _groq(call: RequestOptions) -> Parameters:
     return _common(call) | _without_none(response_format=_response_format(call))
 
 
-def _ollama(call: Call) -> Parameters:
+def _ollama(call: RequestOptions) -> Parameters:
     # Without num_ctx, Ollama silently cuts the prompt to its own default window.
     options = _without_none(
         num_predict=call.max_tokens, num_ctx=call.context_tokens, temperature=call.temperature
@@ -82,7 +82,7 @@ def _ollama(call: Call) -> Parameters:
 class Provider:
     name: str
     """As LangChain spells it."""
-    parameters: Callable[[Call], Parameters] = _common
+    parameters: Callable[[RequestOptions], Parameters] = _common
     extra: str | None = None
     keys: tuple[str, ...] = ()
     """Any one of these variables will do."""

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from memory.facts import english
 from memory.facts.entities import Entity
 from memory.recall.words import content_words, fold, stem
-from storage.log import Position
-from storage.segments import Content
+from storage.derived.segments import Content
+from storage.messages.message import Position
 
 
-class Claim(NamedTuple):
+class StoredFact(NamedTuple):
     subject: Entity
     relation: str
     object: Entity
@@ -46,20 +46,22 @@ def relation_key(relation: str) -> str:
     return " ".join(map(stem, re.findall(r"\w+", bare)))
 
 
-def to_content(claims: Sequence[Claim]) -> Content:
+def to_content(claims: Sequence[StoredFact]) -> Content:
     return Content(json.dumps(claims, ensure_ascii=False).encode(), items=len(claims))
 
 
-def from_body(body: bytes) -> list[Claim]:
+def from_body(body: bytes) -> list[StoredFact]:
     return [
-        Claim(Entity(*subject), relation, Entity(*to), key, attribute, Entity(*by), (*at,), source)
+        StoredFact(
+            Entity(*subject), relation, Entity(*to), key, attribute, Entity(*by), (*at,), source
+        )
         for subject, relation, to, key, attribute, by, at, source in json.loads(body)
     ]
 
 
-def standing(claims: Iterable[Claim]) -> list[Claim]:
+def standing(claims: Iterable[StoredFact]) -> list[StoredFact]:
     """Newest first, without repeats, and without those that a later message contradicts."""
-    kept: dict[tuple[str, str, str], Claim] = {}
+    kept: dict[tuple[str, str, str], StoredFact] = {}
     filled_at: dict[str, Position] = {}
     for claim in sorted(claims, key=lambda claim: claim.position, reverse=True):
         if any(filled_at.get(slot, claim.position) > claim.position for slot in claim.slots):

@@ -7,14 +7,15 @@ from memory.policy import Policy
 from memory.recent import last_exchanges
 from memory.tokens import count_tokens
 from memory.transcript import MARKER_TOKENS, total_cost
-from memory.uncovered import uncovered
+from memory.unsummarized import unsummarized
 from memory.view import View
-from storage import clock, log
+from storage import clock
 from storage.database import Sql
+from storage.messages import log
 
 RECENT_SHARE = 0.45
 # Of what the exchanges leave. Facts get the rest.
-UNCOVERED_SHARE = 0.6
+UNSUMMARIZED_SHARE = 0.6
 
 
 def upkeep(size: int) -> Policy:
@@ -26,7 +27,7 @@ def facts_and_turns(sql: Sql, view: View, exchanges: int, hops: int) -> Context:
     conversation, question = view.conversation, view.question
     recent = last_exchanges(sql, conversation, question, exchanges, int(view.tokens * RECENT_SHARE))
     left = view.tokens - total_cost(recent)
-    older = uncovered(sql, view, "facts", int(left * UNCOVERED_SHARE), recent, statements)
+    older = unsummarized(sql, view, "facts", int(left * UNSUMMARIZED_SHARE), recent, statements)
     left -= total_cost(older) + MARKER_TOKENS * len(older)
 
     # A follow-up such as "and where does she live?" leans on the question before it.

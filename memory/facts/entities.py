@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memory.recall.words import content_words, fold, is_unspaced
-from storage import facts, people
+from storage import people
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.log import Position
+from storage.derived import facts
+from storage.messages.message import Position
 
 # Whoever wrote one of this many messages can be known by name.
 MESSAGES_FOR_NAMES = 300

@@ -13,7 +13,7 @@ from memory.facts.support import Line, Proposal
 from memory.model import BackgroundModel
 from memory.tokens import count_tokens
 from memory.transcript import LINE_OVERHEAD, line
-from storage.log import Message
+from storage.messages.message import Message
 
 INSTRUCTIONS = (
     "You list the lasting facts that a chat states about people and things. The memory block is "

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memory.facts import claims
-from memory.facts.claims import Claim
+from memory.facts.claims import StoredFact
 from memory.facts.entities import Entity, roster_of, speakers_until, thing
 from memory.recall.words import content_words
-from storage import facts, segments
 from storage.conversations import Conversation
 from storage.database import Database, Sql
-from storage.log import END, Message
-from storage.segments import Segment
-from storage.spans import Span
+from storage.derived import facts, segments
+from storage.derived.segments import Segment
+from storage.messages.message import END, Message
+from storage.messages.spans import Span
 
 # These keep a look-up the same at any length of history.
 MOST_TERMS = 24
@@ -35,7 +35,7 @@ class Fact(NamedTuple):
         return f"{self.subject} {self.relation} {self.object}"
 
 
-def to_fact(claim: Claim) -> Fact:
+def to_fact(claim: StoredFact) -> Fact:
     names = claim.subject.name, claim.relation, claim.object.name, claim.speaker.name
     return Fact(*names, claim.position[0], claim.source_id)
 
@@ -59,7 +59,7 @@ def _known_facts(sql: Sql, conversation: Conversation) -> list[Fact]:
 
 def related(
     sql: Sql, conversation: Conversation, question: Message, earlier: str, hops: int
-) -> list[tuple[Claim, Span]]:
+) -> list[tuple[StoredFact, Span]]:
     """Facts up to `hops` from what was just named, best first, each with its batch's span."""
     shelf = _Shelf(sql, conversation)
     words = content_words(question.text)
@@ -67,7 +67,7 @@ def related(
     # The asker always counts as named, as "I" cannot be told in every language.
     named = asked | _terms([shelf.roster.person(question.author_id, question.label)])
     named |= content_words(earlier) | _terms(shelf.roster.named_in(earlier))
-    scores: dict[Claim, float] = {}
+    scores: dict[StoredFact, float] = {}
     # A term's weight is that of the best fact that led to it.
     weights = {term: 1.0 if term in asked else 0.5 for term in named}
     for _ in range(hops):
@@ -95,7 +95,7 @@ def _terms(entities: Iterable[Entity]) -> set[str]:
     return {term for entity in entities for term in (*entity.terms, *thing(entity.name).terms)}
 
 
-def _closeness(claim: Claim, weights: dict[str, float]) -> float:
+def _closeness(claim: StoredFact, weights: dict[str, float]) -> float:
     """An entity is named by half of its words, so that "Atlas" finds "project Atlas"."""
     closest = 0.0
     for terms in (claim.subject.terms, claim.object.terms):
@@ -105,7 +105,7 @@ def _closeness(claim: Claim, weights: dict[str, float]) -> float:
     return closest
 
 
-def _relevance(claim: Claim, asked: set[str]) -> int:
+def _relevance(claim: StoredFact, asked: set[str]) -> int:
     said = {*claim.subject.terms, *claim.object.terms, *claim.relation_key.split()}
     return len((said | content_words(claim.attribute)) & asked)
 
@@ -118,7 +118,7 @@ class _Shelf:
         self._conversation = conversation
         self._layer = facts.layer_of(conversation)
         self._loaded: set[int] = set()
-        self._claims: list[Claim] = []
+        self._claims: list[StoredFact] = []
         self.roster = roster_of(sql, conversation, speakers_until(sql, conversation, END))
         self.spans: dict[str, Span] = {}
 
@@ -128,7 +128,7 @@ class _Shelf:
         numbers = dict.fromkeys(number for some in sorted(found, key=len) for number in some)
         self._load_numbers([n for n in numbers if n not in self._loaded][:BATCHES_PER_HOP])
 
-    def fetch_successors(self, found: Iterable[Claim]) -> None:
+    def fetch_successors(self, found: Iterable[StoredFact]) -> None:
         """Read whatever could have retired one of `found`."""
         slots = {slot for claim in found for slot in claim.slots}
         numbers = {n for slot in slots for n in self._mentioning(slot, BATCHES_PER_SLOT)}
@@ -150,7 +150,7 @@ class _Shelf:
             for c in fresh
         ]
 
-    def standing(self) -> list[Claim]:
+    def standing(self) -> list[StoredFact]:
         return claims.standing(self._claims)
 
     def _mentioning(self, term: str, limit: int) -> list[int]:

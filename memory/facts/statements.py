@@ -3,7 +3,7 @@
 import re
 
 from memory.facts import english
-from storage.log import Message
+from storage.messages.message import Message
 
 _SENTENCE_END = re.compile(r"(?<=[.!?؟])\s+|(?<=[。！？])|\n")
 _QUESTION_MARK = re.compile(r"[?？؟]\W{0,8}$")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memory.facts import english
-from memory.facts.claims import Claim, relation_key
+from memory.facts.claims import StoredFact, relation_key
 from memory.facts.entities import Entity, Roster
 from memory.recall.words import content_words, fold, is_unspaced
-from storage.log import Message
+from storage.messages.message import Message
 
 LONGEST_PART = 120
 # Enough for "vive" to find "vivo", in languages that have no stemmer here.
@@ -32,7 +32,7 @@ class Proposal(NamedTuple):
     line: int | None
 
 
-def supported(proposal: Proposal, lines: Sequence[Line], roster: Roster) -> Claim | None:
+def supported(proposal: Proposal, lines: Sequence[Line], roster: Roster) -> StoredFact | None:
     """Small models miscount, so the line that the model names is only the first to be tried."""
     parts = (proposal.subject, proposal.relation, proposal.object)
     if not all(0 < len(part) <= LONGEST_PART for part in parts):
@@ -44,7 +44,9 @@ def supported(proposal: Proposal, lines: Sequence[Line], roster: Roster) -> Clai
     return None
 
 
-def _claim(proposal: Proposal, line: Line, before: Sequence[Line], roster: Roster) -> Claim | None:
+def _claim(
+    proposal: Proposal, line: Line, before: Sequence[Line], roster: Roster
+) -> StoredFact | None:
     message, relation = line.message, proposal.relation
     speaker = roster.person(message.author_id, message.label)
 
@@ -72,7 +74,9 @@ def _claim(proposal: Proposal, line: Line, before: Sequence[Line], roster: Roste
         return None
     attribute = _attribute(proposal, subject)
     key = relation_key(relation)
-    return Claim(subject, relation, target, key, attribute, speaker, message.position, message.id)
+    return StoredFact(
+        subject, relation, target, key, attribute, speaker, message.position, message.id
+    )
 
 
 def _speaks_of_self(text: str, speaker: Entity, roster: Roster) -> bool:

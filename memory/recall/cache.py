@@ -13,11 +13,12 @@ import numpy as np
 from memory.recall.channel import Channel
 from memory.recall.embedder import Embedder
 from memory.recall.passages import encode
-from storage import index, log
 from storage.conversations import Conversation
 from storage.database import Database, Sql
-from storage.index import Page
-from storage.log import Erasure
+from storage.derived import index
+from storage.derived.index import Page
+from storage.messages import log
+from storage.messages.log import Erasure
 
 T = TypeVar("T")
 
@@ -65,7 +66,7 @@ class Cache:
         key = conversation.key
         while True:
             if key not in self._entries:
-                self._entries[key] = _Entry(Channel(conversation.size))
+                self._entries[key] = _Entry(Channel(conversation.key, conversation.size))
             entry = self._entries[key]
             async with entry.lock:
                 if self._entries.get(key) is not entry:
@@ -91,7 +92,7 @@ class Cache:
             )
         if unnamed:
             spoken = await self._database.read(log.by_seqs, wanted, list(unnamed.values()))
-            await compute(partial(channel.meet, spoken), heavy=len(spoken) > 100)
+            await compute(partial(channel.learn_names, spoken), heavy=len(spoken) > 100)
         while self._model and channel.embedded_seq < channel.last_seq:
             span = channel.embedded_seq, channel.last_seq
             vectors = await self._database.read(
@@ -137,7 +138,7 @@ def _apply(
         channel.erase(erasures)
     if page.messages:
         channel.extend([encode(page.messages, embedder)])
-        channel.meet(page.messages)
+        channel.learn_names(page.messages)
     channel.last_seq, channel.epoch = page.last_seq, page.conversation.epoch
     if not page.blocks:
         return {}

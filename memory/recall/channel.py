@@ -12,15 +12,17 @@ from memory.recall.terms import id_term, term
 from memory.recall.timeline import Timeline
 from memory.recall.vectors import Vectors
 from memory.recall.words import fold, split_words
-from storage.index import DIMENSIONS, PASSAGE, Block
-from storage.log import Erasure, Message
+from storage.derived.index import DIMENSIONS, PASSAGE, Block
+from storage.messages.log import Erasure
+from storage.messages.message import StoredMessage
 
 _OVERHEAD_BYTES = 12_000
 _BYTES_A_NAME = 200
 
 
 class Channel:
-    def __init__(self, expected_rows: int) -> None:
+    def __init__(self, key: int, expected_rows: int) -> None:
+        self.key = key
         self.last_seq = 0
         self.epoch = 0
         self.latest_time = 0
@@ -109,7 +111,7 @@ class Channel:
             (starts + counts - counts.cumsum()).repeat(counts) + np.arange(counts.sum())
         )
 
-    def meet(self, messages: Iterable[Message]) -> None:
+    def learn_names(self, messages: Iterable[StoredMessage]) -> None:
         """Learn the names that their authors go by."""
         people = {it.author_id: it.author for it in messages if it.kind != "bot"}
         for author_id, name in people.items():

@@ -12,7 +12,7 @@ from memory.recall.english import STOP_WORDS
 from memory.recall.terms import term
 from memory.recall.vectors import unit
 from memory.recall.words import stem
-from storage.index import DIMENSIONS
+from storage.derived.index import DIMENSIONS
 
 _WORD_START = "▁"
 RELATED_WORDS = 24

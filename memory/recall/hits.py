@@ -7,7 +7,7 @@ from memory.context import Quote
 from memory.recall.query import Hit
 from memory.recall.ranking import Ranked
 from memory.transcript import Budget
-from storage.log import Message
+from storage.messages.message import StoredMessage
 
 MOST_PASSAGES = 3
 # A further passage of a message is quoted only if it scores nearly as well as the best.
@@ -21,7 +21,7 @@ LAST_TOKENS = 40
 GAP = "…"
 
 
-def quote(ranked: Sequence[Ranked], messages: Mapping[int, Message]) -> list[Hit]:
+def quote(ranked: Sequence[Ranked], messages: Mapping[int, StoredMessage]) -> list[Hit]:
     """A hit for each message, in the order of their best passages."""
     passages: dict[int, list[Ranked]] = {}
     for passage in ranked:
@@ -31,7 +31,9 @@ def quote(ranked: Sequence[Ranked], messages: Mapping[int, Message]) -> list[Hit
     return [_hit(messages[seq], found) for seq, found in passages.items()]
 
 
-def pack(ranked: Sequence[Ranked], messages: Mapping[int, Message], tokens: int) -> list[Quote]:
+def pack(
+    ranked: Sequence[Ranked], messages: Mapping[int, StoredMessage], tokens: int
+) -> list[Quote]:
     """The hits that give the most for `tokens`, best first."""
     hits = {hit.message.seq: hit for hit in quote(ranked, messages)}
     if not hits:
@@ -62,7 +64,7 @@ def _worth(hit: Hit) -> float:
     return hit.score - math.log(len(hit.excerpt) + LINE_CHARACTERS)
 
 
-def _hit(message: Message, passages: Sequence[Ranked]) -> Hit:
+def _hit(message: StoredMessage, passages: Sequence[Ranked]) -> Hit:
     content, top = message.content, passages[0]
     if top.length == len(content):
         return Hit(message, content, top.score)

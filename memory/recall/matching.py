@@ -10,7 +10,7 @@ from memory.recall.arrays import Floats, Ints, Mask
 from memory.recall.channel import Channel
 from memory.recall.embedder import Embedder
 from memory.recall.people import Person
-from memory.recall.question import Question
+from memory.recall.question import ParsedQuery
 from memory.recall.terms import loose_terms, term, typo_terms
 from memory.recall.vectors import unit
 from memory.recall.words import stem
@@ -21,8 +21,8 @@ OTHER_FORM = 0.55
 TYPO = 0.7
 RELATED = 0.7
 LONG_WORD = 8
-# How much the words of an echo count; see `traits.ECHO`.
-ECHO_TRUST = 0.4
+# How much the words of a secondhand row count; see `traits.SECONDHAND`.
+SECONDHAND_TRUST = 0.4
 # Things are told of for some days after they happen, and less often before.
 DAYS_AFTER = 5
 DAYS_BEFORE = 1.7
@@ -48,7 +48,7 @@ class _Hits(NamedTuple):
 class Matches:
     """Row arrays here end in one more element, a zero, which is what row -1 reads."""
 
-    def __init__(self, channel: Channel, question: Question, embedder: Embedder) -> None:
+    def __init__(self, channel: Channel, question: ParsedQuery, embedder: Embedder) -> None:
         self._channel = channel
         self._period = question.period
         words = list(question.words)
@@ -108,8 +108,8 @@ class Matches:
             owners += [number] * (len(terms) - len(owners))
         places, rows = channel.postings.find(np.array(terms, np.int64))
         found = (np.array(strengths) * FULL).astype(np.uint8)[places]
-        echoes = channel["traits"][rows] & traits.ECHO > 0
-        found[echoes] = found[echoes] * ECHO_TRUST
+        secondhand = channel["traits"][rows] & traits.SECONDHAND > 0
+        found[secondhand] = found[secondhand] * SECONDHAND_TRUST
         table = np.zeros((len(words), len(channel) + 1), np.uint8)
         cells = (np.array(owners, np.intp) * table.shape[1])[places] + rows
         np.maximum.at(table.ravel(), cells, found)

@@ -11,8 +11,8 @@ from memory.recall.terms import greeting_term, id_term, index_terms, term
 from memory.recall.traits import traits_of
 from memory.recall.vectors import quantize
 from memory.recall.words import fold, split_words
-from storage.index import PASSAGE, Block
-from storage.log import Message
+from storage.derived.index import PASSAGE, Block
+from storage.messages.message import StoredMessage
 
 LONGEST_PASSAGE = 800
 # A message is filed under its own ID, and under its parent's with these bits flipped.
@@ -39,7 +39,7 @@ class _TermsByWord(dict[str, list[int]]):
         return terms
 
 
-def encode(messages: Sequence[Message], embedder: Embedder) -> Block:
+def encode(messages: Sequence[StoredMessage], embedder: Embedder) -> Block:
     terms_by_word = _TermsByWord()
     records, wordings = [], []
     all_terms: list[int] = []

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from storage import clock
-from storage.log import Message
+from storage.messages.message import MessageKey, StoredMessage
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,13 +15,13 @@ class Query:
     thread: str | None = None
     earlier: Sequence[str] = ()
     """The turns before it, oldest first."""
-    exclude: Collection[int] = ()
-    """The seqs of the question itself, and of what is in the prompt already."""
+    exclude: Collection[MessageKey] = ()
+    """The question itself, and what is in the prompt already."""
 
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    message: Message
+    message: StoredMessage
     excerpt: str
     """All of its content, or of a long one the parts that matched."""
     score: float

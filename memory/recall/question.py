@@ -50,7 +50,7 @@ _ASKS_FOR = (
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class ParsedQuery:
     words: dict[str, float]
     """How much each counts, before its rarity does."""
     people: list[Person]
@@ -79,7 +79,7 @@ def abridge(text: str) -> str:
     return f"{text[:EDGE_CHARACTERS]} {text[-EDGE_CHARACTERS:]}"
 
 
-def read_question(query: Query, channel: Channel) -> Question:
+def parse_query(query: Query, channel: Channel) -> ParsedQuery:
     text = abridge(query.text)
     folded = fold(text)
     period, undated = find_period(folded, query.now, channel.latest_time)
@@ -99,7 +99,7 @@ def read_question(query: Query, channel: Channel) -> Question:
     named = list(people.values())
     if query.asker_id and _ASKER.search(folded):
         named.insert(0, Person([id_term(query.asker_id)], 0, ASKER))
-    return Question(
+    return ParsedQuery(
         words=_most_telling(words),
         people=named[:MOST_PEOPLE],
         period=period,

@@ -10,11 +10,11 @@ from memory.recall.channel import Channel
 from memory.recall.embedder import Embedder
 from memory.recall.matching import Matches
 from memory.recall.query import Query
-from memory.recall.question import read_question
+from memory.recall.question import parse_query
 from memory.recall.signals import Candidates
 from memory.recall.weights import WEIGHTS
 
-# What a passage loses for being a copy of a better one, and an echo for following others.
+# What a passage loses for being a copy of a better one, and a secondhand row for following others.
 COPY_PENALTY = 3.0
 CROWDING_PENALTY = 2.5
 # A correction is looked for this many rows after what it corrects.
@@ -36,9 +36,10 @@ def gather(
     if not channel.size:
         return None
     channel.timeline.settle()
-    question = read_question(query, channel)
+    question = parse_query(query, channel)
     matches = Matches(channel, question, embedder)
-    rows = signals.choose(channel, matches, model_vector, channel.rows_of(query.exclude), limit)
+    excluded = channel.rows_of(seq for key, seq in query.exclude if key == channel.key)
+    rows = signals.choose(channel, matches, model_vector, excluded, limit)
     return signals.measure(channel, question, matches, model_vector, rows) if len(rows) else None
 
 
@@ -65,7 +66,7 @@ def rank(
     for place, partner in zip(
         paired, _describe(channel, partners[paired], scores[paired]), strict=True
     ):
-        if partner.seq not in query.exclude:
+        if (channel.key, partner.seq) not in query.exclude:
             ranked[place] = ranked[place]._replace(partner=partner)
     return ranked
 
@@ -80,8 +81,8 @@ def _crowding(channel: Channel, rows: Ints) -> Floats:
     penalties = np.full(len(rows), COPY_PENALTY)
     said = channel["fingerprint"][rows] ^ channel["author"][rows]
     penalties[np.unique(said, return_index=True)[1]] = 0
-    echoes = channel["traits"][rows] & traits.ECHO > 0
-    penalties[echoes] += CROWDING_PENALTY * np.sqrt(np.arange(echoes.sum()))
+    secondhand = channel["traits"][rows] & traits.SECONDHAND > 0
+    penalties[secondhand] += CROWDING_PENALTY * np.sqrt(np.arange(secondhand.sum()))
     return penalties
 
 
@@ -91,7 +92,7 @@ def _partners(channel: Channel, rows: Ints, answers: Ints) -> Ints:
     nearby = np.append(rows, channel.timeline.around(rows, _CORRECTION_STEPS))
     if channel.has_links:
         nearby = np.append(nearby, answers)
-    kinds = channel["traits"][nearby] & (traits.CORRECTS | traits.ECHO)
+    kinds = channel["traits"][nearby] & (traits.CORRECTS | traits.SECONDHAND)
     corrections = np.unique(nearby[(kinds == traits.CORRECTS) & (nearby >= 0)])
     if not len(corrections):
         return partners

@@ -11,8 +11,8 @@ import numpy as np
 from memory.recall.arrays import Floats
 from memory.recall.passages import spans
 from memory.recall.vectors import quantize, unit
-from storage import index
 from storage.database import Database
+from storage.derived import index
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")

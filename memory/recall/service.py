@@ -16,10 +16,12 @@ from memory.recall.query import Hit, Query
 from memory.recall.question import abridge, is_small_talk
 from memory.recall.ranking import Ranked
 from memory.recall.remote import NamedEmbeddings, RemoteModel
-from storage import index, log
+from memory.scope import Scope
 from storage.conversations import Conversation
 from storage.database import Database, StorageError
-from storage.log import Message
+from storage.derived import index
+from storage.messages import log
+from storage.messages.message import StoredMessage
 
 logger = logging.getLogger(__name__)
 
@@ -37,21 +39,21 @@ class Recall:
         self._remote = RemoteModel(database, embeddings) if embeddings else None
         self._cache = Cache(database, embeddings.name if embeddings else None)
         self._embedder: Embedder | None = None
-        self._chores: dict[int | str, asyncio.Task[None]] = {}
+        self._background: dict[int | str, asyncio.Task[None]] = {}
 
-    async def search(self, conversation: Conversation, query: Query, limit: int) -> list[Hit]:
+    async def search(self, scope: Scope, query: Query, limit: int) -> list[Hit]:
         """The messages that match best, best first."""
-        ranked = await self._rank(conversation, query, limit)
-        return hits.quote(ranked, await self._messages(conversation, ranked))
+        ranked = await self._rank(scope.home, query, limit)
+        return hits.quote(ranked, await self._messages(scope.home, ranked))
 
-    async def fill(self, conversation: Conversation, query: Query, tokens: int) -> list[Quote]:
+    async def fill(self, scope: Scope, query: Query, tokens: int) -> list[Quote]:
         """What is worth putting in a prompt, within `tokens`."""
         if tokens <= 0 or is_small_talk(query.text):
             return []
         limit = min(10 + tokens // TOKENS_A_MESSAGE, MOST_IN_A_PROMPT)
-        ranked = await self._rank(conversation, query, limit)
+        ranked = await self._rank(scope.home, query, limit)
         partners = [passage.partner for passage in ranked if passage.partner]
-        messages = await self._messages(conversation, ranked + partners)
+        messages = await self._messages(scope.home, ranked + partners)
         return hits.pack(ranked, messages, tokens)
 
     async def index(self, conversation: Conversation) -> None:
@@ -66,10 +68,10 @@ class Recall:
         self._begin("sweep", self._sweep)
 
     async def close(self) -> None:
-        chores = list(self._chores.values())
-        for chore in chores:
-            chore.cancel()
-        await asyncio.gather(*chores, return_exceptions=True)
+        tasks = list(self._background.values())
+        for work in tasks:
+            work.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _rank(self, conversation: Conversation, query: Query, limit: int) -> list[Ranked]:
         if limit <= 0 or not query.text.strip():
@@ -88,7 +90,7 @@ class Recall:
 
     async def _messages(
         self, conversation: Conversation, passages: list[Ranked]
-    ) -> dict[int, Message]:
+    ) -> dict[int, StoredMessage]:
         seqs = [passage.seq for passage in passages]
         found = await self._database.read(log.by_seqs, conversation, seqs) if seqs else []
         return {message.seq: message for message in found}
@@ -116,23 +118,23 @@ class Recall:
         for conversation in await self._database.read(index.lagging, SMALLEST_BLOCK):
             await self._store_blocks(conversation.key, SMALLEST_BLOCK)
 
-    def _begin(self, name: int | str, chore: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Run `chore` in the background, unless it is running already."""
-        if name not in self._chores:
-            task = self._chores[name] = asyncio.create_task(_logging_failure(chore))
-            task.add_done_callback(lambda _: self._chores.pop(name))
+    def _begin(self, name: int | str, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        """Run `work` in the background, unless it is running already."""
+        if name not in self._background:
+            task = self._background[name] = asyncio.create_task(_logging_failure(work))
+            task.add_done_callback(lambda _: self._background.pop(name))
 
 
 def _as_needed(conversation: Conversation, query: Query) -> Conversation:
     """The latest turns are in the prompt anyway, so they can wait to be indexed together."""
     last_seq = conversation.last_seq
-    while last_seq and last_seq in query.exclude:
+    while last_seq and (conversation.key, last_seq) in query.exclude:
         last_seq -= 1
     return replace(conversation, last_seq=last_seq)
 
 
-async def _logging_failure(chore: Callable[[], Coroutine[Any, Any, None]]) -> None:
+async def _logging_failure(work: Callable[[], Coroutine[Any, Any, None]]) -> None:
     try:
-        await chore()
+        await work()
     except StorageError as error:
         logger.warning("Indexing is put off. %s", error)

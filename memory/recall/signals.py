@@ -7,9 +7,9 @@ import numpy as np
 from memory.recall import traits
 from memory.recall.arrays import Floats, Ints, Mask, best, best_among
 from memory.recall.channel import Channel
-from memory.recall.matching import ECHO_TRUST, FULL, Matches
+from memory.recall.matching import FULL, SECONDHAND_TRUST, Matches
 from memory.recall.passages import REPLY_TO
-from memory.recall.question import Question
+from memory.recall.question import ParsedQuery
 
 BY_WORDS = 128
 BY_MEANING = 32
@@ -42,9 +42,12 @@ def choose(
 ) -> Ints:
     allowed = np.append(channel["alive"], False)
     allowed[excluded] = False
-    # Echoes compete only with each other here, as there may be hundreds of one question.
-    echoes = channel["traits"] & traits.ECHO > 0
-    groups = [allowed[:-1] & ~echoes, *([allowed[:-1] & echoes] if echoes.any() else [])]
+    # Secondhand rows compete only with each other, as there may be hundreds of one question.
+    secondhand = channel["traits"] & traits.SECONDHAND > 0
+    groups = [
+        allowed[:-1] & ~secondhand,
+        *([allowed[:-1] & secondhand] if secondhand.any() else []),
+    ]
     rough = matches.rough_scores()
     counts = max(BY_WORDS, limit), max(BY_WORDS, limit) // 4
     by_words = np.concatenate(
@@ -79,13 +82,17 @@ def windows(channel: Channel, rows: Ints) -> Ints:
 
 
 def measure(
-    channel: Channel, question: Question, matches: Matches, model_vector: Floats | None, rows: Ints
+    channel: Channel,
+    question: ParsedQuery,
+    matches: Matches,
+    model_vector: Floats | None,
+    rows: Ints,
 ) -> Candidates:
     window = windows(channel, rows)
     exists = window >= 0
     kinds = channel["traits"][window] * exists
-    # An echo is context only for the message that comes right after it.
-    heard = exists & (kinds & traits.ECHO == 0)
+    # A secondhand row is context only for the message that comes right after it.
+    heard = exists & (kinds & traits.SECONDHAND == 0)
     heard[:AFTER] = exists[:AFTER]
     # A reply belongs to its parent's burst too.
     bursts = channel.timeline.burst[[rows, np.where(heard[PARENT], window[PARENT], rows)]]
@@ -136,7 +143,7 @@ def measure(
         "opens_burst": ~exists[BEFORE],
         "length": np.log1p(channel["length"][rows]),
         "asks": kinds[SELF] & traits.ASKS > 0,
-        "echo": kinds[SELF] & traits.ECHO > 0,
+        "secondhand": kinds[SELF] & traits.SECONDHAND > 0,
         "same_thread": (channel["thread"][rows] == question.thread) & bool(question.thread),
     }
     related = (words_nearby > 0) | (meaning[:AFTER].max(axis=0) > LEAST_SIMILARITY) | by_named
@@ -155,7 +162,7 @@ def _similarity(channel: Channel, local: Floats, model: Floats | None, window: I
             standard = np.maximum((theirs - theirs.mean()) / max(theirs.std(), 1e-6), -1)
             spread = max(similarity.std(), LEAST_SPREAD)
             similarity[reached] = similarity.mean() + standard * spread
-    similarity[channel["traits"][rows] & traits.ECHO > 0] *= ECHO_TRUST
+    similarity[channel["traits"][rows] & traits.SECONDHAND > 0] *= SECONDHAND_TRUST
     in_window = np.zeros(window.shape, np.float32)
     in_window[exists] = similarity[places]
     return in_window

@@ -3,7 +3,7 @@
 import re
 
 from memory.recall.english import IRREGULAR
-from storage.log import Message
+from storage.messages.message import StoredMessage
 
 ASKS = 1
 FIRST_PERSON = 2
@@ -12,7 +12,7 @@ HAS_NUMBER = 8
 HAS_NAME = 16
 CORRECTS = 32
 # The bot's reply, or a mere question to it: these repeat a subject, and are rarely its source.
-ECHO = 64
+SECONDHAND = 64
 HAS_PLACE = 128
 # "I went", "we've just moved".
 RECOUNTS = 256
@@ -44,7 +44,7 @@ _INTERROGATIVE = re.compile(
 _FULL_STOP = re.compile(r"[.!。]\s")
 
 
-def traits_of(message: Message, text: str, folded: str) -> int:
+def traits_of(message: StoredMessage, text: str, folded: str) -> int:
     traits = 0
     for cue in _CUES.keys() & _PLAIN_WORD.findall(folded):
         traits |= _CUES[cue]
@@ -61,11 +61,11 @@ def traits_of(message: Message, text: str, folded: str) -> int:
     if _RETRACTION.match(folded):
         traits |= CORRECTS
     if message.kind == "bot" or (message.addressed and _only_asks(message, folded, traits)):
-        traits |= ECHO
+        traits |= SECONDHAND
     return traits
 
 
-def _only_asks(message: Message, folded: str, traits: int) -> bool:
+def _only_asks(message: StoredMessage, folded: str, traits: int) -> bool:
     """Not so "I'm vegan, what should I cook?", which tells something too."""
     if message.attached or message.kind == "note" or _FULL_STOP.search(folded):
         return False

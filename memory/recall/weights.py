@@ -37,7 +37,7 @@ CHOSEN = {
     # Only with the operator's embeddings model, which is worth more than the local one.
     "meaning_by_model": 1.0,
     # The public data has no bot and no threads, so the behavioural tests set these.
-    "echo": -1.5,
+    "secondhand": -1.5,
     "words_in_parent": 1.5,
     "same_thread": 0.7,
 }

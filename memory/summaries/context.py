@@ -4,10 +4,10 @@ from memory.context import Context
 from memory.recent import newest_that_fit
 from memory.summaries.reading import summary_cost, whole_summary
 from memory.transcript import total_cost
-from memory.uncovered import uncovered
+from memory.unsummarized import unsummarized
 from memory.view import View
-from storage import segments, summaries
 from storage.database import Sql
+from storage.derived import segments, summaries
 
 # The most that is added word for word while upkeep lags.
 LAG_TOKENS = 2000
@@ -23,5 +23,5 @@ def summary_and_turns(sql: Sql, view: View, summary_tokens: int, buffer_tokens: 
     if total_cost(recent) < buffer_tokens:
         buffer = newest_that_fit(sql, conversation, question, min(buffer_tokens, left), None)
         recent = max(recent, buffer, key=len)
-    older = uncovered(sql, view, "summary", left - total_cost(recent), recent)
+    older = unsummarized(sql, view, "summary", left - total_cost(recent), recent)
     return Context(recent=recent, recalled=older, summary=summary)

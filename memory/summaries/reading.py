@@ -8,11 +8,12 @@ from typing import NamedTuple
 from memory.asking import shared_out
 from memory.context import Derived
 from memory.tokens import clip, count_tokens
-from storage import clock, people, segments, summaries
+from storage import clock, people
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.log import START
-from storage.segments import Content, Segment
+from storage.derived import segments, summaries
+from storage.derived.segments import Content, Segment
+from storage.messages.message import START
 
 MOST_PARTS = 48
 # Cut any shorter, a part would be little more than its dates.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from storage.segments import Segment
+from storage.derived.segments import Segment
 
 FAN_OUT = 4
 

@@ -6,11 +6,12 @@ from itertools import takewhile
 from memory.context import Quote
 from memory.policy import Policy
 from memory.transcript import Budget, fitted
-from storage import log, segments
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.log import END, START, Message, Position
-from storage.segments import Layer, Stretch
+from storage.derived import segments
+from storage.derived.segments import Layer, Stretch
+from storage.messages import log
+from storage.messages.message import END, START, Position, StoredMessage
 
 
 def horizon(sql: Sql, conversation: Conversation) -> Position:
@@ -51,7 +52,7 @@ def _ripe_until(
     sql: Sql, conversation: Conversation, policy: Policy, tail: Stretch
 ) -> Position | None:
     """The newest message of the tail that should be covered now."""
-    waiting: list[Message] = []
+    waiting: list[StoredMessage] = []
     budget = Budget(policy.wait_tokens)
     overflow = None
     for message in segments.messages_in(sql, conversation, tail):
@@ -68,7 +69,7 @@ def _ripe_until(
     return ripe[0].position if ripe and policy.wait_share and len(ripe) >= enough else None
 
 
-def _kept(newest_first: list[Message], policy: Policy) -> int:
+def _kept(newest_first: list[StoredMessage], policy: Policy) -> int:
     if policy.keep_tokens is None:
         return 0
     budget = Budget(policy.keep_tokens)
@@ -77,5 +78,5 @@ def _kept(newest_first: list[Message], policy: Policy) -> int:
     return max(fitting, next(questions, 0))
 
 
-def _whole(message: Message) -> Quote:
+def _whole(message: StoredMessage) -> Quote:
     return Quote(message, message.content)

@@ -13,11 +13,11 @@ from memory.tokens import count_tokens
 from memory.transcript import cost
 from memory.upkeep.due import due_stretches
 from memory.upkeep.planning import MERGED_SHARE, extraction_cost, leaf_length
-from storage import segments
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.log import END
-from storage.segments import SOURCES, Layer
+from storage.derived import segments
+from storage.derived.segments import SOURCES, Layer
+from storage.messages.message import END
 
 MOST_GAPS = 2000
 SAMPLE = 200

@@ -12,11 +12,12 @@ from memory.tokens import count_tokens
 from memory.transcript import Budget
 from memory.upkeep.due import due_stretches, horizon
 from memory.upkeep.steps import Batch, Extracting, Merging, Reconciling, Step, Summarizing
-from storage import conversations, facts, segments, summaries
+from storage import conversations
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.log import START, Message, Position
-from storage.segments import SOURCES, Layer, Stretch
+from storage.derived import facts, segments, summaries
+from storage.derived.segments import SOURCES, Layer, Stretch
+from storage.messages.message import START, Position, StoredMessage
 
 # Shares of the summary's budget.
 LEAF_SHARE = 0.3
@@ -78,7 +79,7 @@ def _reopen(sql: Sql, layer: Layer, positions: Sequence[Position]) -> None:
     drop(sql, layer, positions)
 
 
-def extraction_cost(message: Message) -> int:
+def extraction_cost(message: StoredMessage) -> int:
     text = extraction.stated(message)
     return extraction.line_cost(message, text) if text else 0
 
@@ -86,7 +87,7 @@ def extraction_cost(message: Message) -> int:
 def _extracting(sql: Sql, conversation: Conversation, due: Stretch, window: int) -> Step:
     left = extraction.line_tokens(window)
 
-    def fits(message: Message) -> bool:
+    def fits(message: StoredMessage) -> bool:
         nonlocal left
         left -= extraction_cost(message)
         return left >= 0
@@ -99,7 +100,7 @@ def _extracting(sql: Sql, conversation: Conversation, due: Stretch, window: int)
 def _summarizing(sql: Sql, conversation: Conversation, due: Stretch, length: Length) -> Step:
     budget = Budget(length.lines)
 
-    def fits(message: Message) -> bool:
+    def fits(message: StoredMessage) -> bool:
         return budget.take(Quote(message, message.content))
 
     batch = _batch(sql, conversation, summaries.layer_of(conversation), due, fits)
@@ -111,10 +112,10 @@ def _batch(
     conversation: Conversation,
     layer: Layer,
     due: Stretch,
-    fits: Callable[[Message], bool],
+    fits: Callable[[StoredMessage], bool],
 ) -> Batch:
     """The newest end of `due` that fits, or one message that is too long by itself."""
-    taken: list[Message] = []
+    taken: list[StoredMessage] = []
     after = due.after
     oldest = due.until
     is_full = False
@@ -127,7 +128,7 @@ def _batch(
             taken.append(message)
         oldest = message.position
     if after == START:
-        # Claim no more than was read, so that a backfill of what came before reopens nothing.
+        # StoredFact no more than was read, so that a backfill of what came before reopens nothing.
         after = (oldest[0], oldest[1] - 1)
     return Batch(layer, Stretch(after, due.until), taken[::-1])
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from memory.facts import claims, extraction
-from memory.facts.claims import Claim
+from memory.facts.claims import StoredFact
 from memory.facts.entities import Roster
 from memory.facts.support import Line, Proposal, supported
 from memory.model import BackgroundModel
 from memory.summaries import reading, writing
 from memory.summaries.reading import Summary
 from memory.summaries.writing import Length
-from storage import facts, segments, summaries
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.log import Message
-from storage.segments import SOURCES, Content, Layer, Segment, Stretch
+from storage.derived import facts, segments, summaries
+from storage.derived.segments import SOURCES, Content, Layer, Segment, Stretch
+from storage.messages.message import StoredMessage
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class Reconciling:
 class Batch:
     layer: Layer
     stretch: Stretch
-    messages: Sequence[Message]
+    messages: Sequence[StoredMessage]
     """The layer's sources in the stretch, oldest first."""
 
     def stands(self, sql: Sql, conversation: Conversation) -> bool:
@@ -132,7 +132,7 @@ class Extracting:
 
     def _check(self, answers: Sequence[tuple[list[Line], list[Proposal]]]) -> Result:
         verdicts = [supported(p, lines, self.roster) for lines, found in answers for p in found]
-        kept: list[Claim] = claims.standing(filter(None, verdicts))
+        kept: list[StoredFact] = claims.standing(filter(None, verdicts))
         if verdicts and not kept:
             # The messages may well state something, so they stay in the prompt as they are.
             return self.give_up()

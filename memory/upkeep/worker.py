@@ -22,8 +22,8 @@ from memory.upkeep.steps import Result, Step
 from storage import clock, conversations, leases
 from storage.conversations import Conversation
 from storage.database import Database, Sql, StorageError
+from storage.derived.segments import Layer
 from storage.leases import Job
-from storage.segments import Layer
 
 KIND = "upkeep"
 CALLS_AT_ONCE = 2

@@ -16,7 +16,7 @@ from adapters.platform import Platform, PlatformError
 from adapters.posts import Place
 from adapters.terminal.platform import TerminalPlatform
 from tests.adapters.recording import RecordingListener, running
-from tests.adapters.slack_scene import platform_for
+from tests.adapters.slack.scene import platform_for
 from tests.fakes.chat import Channel, FakeChat, User
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.slack import FakeSlack

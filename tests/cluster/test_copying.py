@@ -11,11 +11,13 @@ import psycopg
 import pytest
 
 from bot.cli.indexing import Indexer
-from storage import appending, barriers, conversations, index, leases, replies
-from storage.appending import Draft
-from storage.connect import opened
+from storage import conversations, leases
 from storage.conversations import Address
+from storage.database.connect import opened
+from storage.derived import index
 from storage.leases import Job
+from storage.messages import appending, cutoffs, replies
+from storage.messages.appending import NewMessage
 from tests.fakes.discord import FakeDiscord
 from tests.harness import Bot, Installed, until
 
@@ -28,9 +30,9 @@ def backscroll(tmp_path):
     return Installed(tmp_path)
 
 
-def drafts(first, many):
+def new_messages(first, many):
     return [
-        Draft(
+        NewMessage(
             str(n), n, f"u{n % 5}", f"U{n % 5}", "person", f"parcel {n} \\N\tleft\nat é汉 {n % 7}"
         )
         for n in range(first, first + many)
@@ -61,7 +63,7 @@ async def fill_every_table(location, model):
                 for _ in range(3):
                     await bot.ask("I live in Lisbon")
                 await bot.services.upkeep.drain()
-            await database.write(appending.append_history, BUSY, drafts(0, 1_500))
+            await database.write(appending.append_history, BUSY, new_messages(0, 1_500))
             busy = await database.read(conversations.find, BUSY.id)
             await bot.services.recall.index(busy)
             await database.write(fill_the_rest, busy)
@@ -70,12 +72,14 @@ async def fill_every_table(location, model):
 
 
 def fill_the_rest(sql, conversation):
-    barriers.fence(sql, conversation, 1, author_id="gone")
+    cutoffs.add(sql, conversation, 1, author_id="gone")
     leases.offer(sql, Job(conversation.key, "backfill"), "halfway")
     index.add_vectors(sql, "own", index.Page(conversation, 1), {1: b"\x00\\\xff"})
-    reply = Draft("reply", 9_999, "bot", "Bot", "bot", "See above")
+    reply = NewMessage("reply", 9_999, "bot", "Bot", "bot", "See above")
     report = replies.Report("auto", "chat", "A prompt", [], [], 1, 2, 0.5)
-    replies.store(sql, conversation, replies.Record(reply, 0, [], [replies.Tie("1", "u1")], report))
+    replies.store(
+        sql, conversation, replies.Record(reply, 0, [], [replies.Source("1", "u1")], report)
+    )
 
 
 async def test_every_table_goes_to_postgres_and_back(backscroll, model, tmp_path, postgres_url):
@@ -107,7 +111,9 @@ async def test_every_table_goes_to_postgres_and_back(backscroll, model, tmp_path
 async def test_import_and_backup_beside_a_running_bot(backscroll, model, tmp_path, location):
     async def keep_writing():
         for first in count(0, 10):
-            await bot.services.database.write(appending.append_history, BUSY, drafts(first, 10))
+            await bot.services.database.write(
+                appending.append_history, BUSY, new_messages(first, 10)
+            )
             await asyncio.sleep(0.005)
 
     async with FakeDiscord(rate_limits=False) as chat:
@@ -135,7 +141,7 @@ async def test_import_and_backup_beside_a_running_bot(backscroll, model, tmp_pat
 
 
 async def test_an_import_s_second_process_indexes_what_it_is_told_of(database, location):
-    await database.write(appending.append_history, BUSY, drafts(0, 30))
+    await database.write(appending.append_history, BUSY, new_messages(0, 30))
     async with aclosing(Indexer(location)) as indexer:
         await indexer.catch_up(BUSY.id)
         await indexer.finish()
@@ -157,7 +163,7 @@ def write_export(path, channel, text):
 
 async def test_a_wrong_destination_is_refused_untouched(backscroll, tmp_path):
     async with opened(str(tmp_path / "backscroll.db")) as database:
-        await database.write(appending.append_history, BUSY, drafts(0, 3))
+        await database.write(appending.append_history, BUSY, new_messages(0, 3))
     with closing(sqlite3.connect(tmp_path / "other.db")) as other:
         other.execute("CREATE TABLE recipes (name)")
     (tmp_path / "restored.db-wal").write_text("left by a crash")
@@ -183,7 +189,7 @@ async def test_a_wrong_destination_is_refused_untouched(backscroll, tmp_path):
 async def test_an_interrupted_copy_leaves_no_backup(backscroll, tmp_path, postgres_url, ending):
     """A lock on the source's messages holds the copy up halfway."""
     async with opened(postgres_url) as database:
-        await database.write(appending.append_history, BUSY, drafts(0, 1_500))
+        await database.write(appending.append_history, BUSY, new_messages(0, 1_500))
     with psycopg.connect(postgres_url) as connection:
         connection.execute("LOCK TABLE messages")
         process = await backscroll.spawn("copy", "backup.db", database=postgres_url)

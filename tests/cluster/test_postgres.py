@@ -9,14 +9,15 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from memory import leases as held
-from memory.forgetting import Forgetting
-from storage import appending, clock, conversations, leases, usage
-from storage.appending import Draft
-from storage.connect import open_database, opened
+from memory.erasure.forgetting import Forgetting
+from storage import clock, conversations, leases, usage
 from storage.conversations import Address
 from storage.database import StorageError
-from storage.engines.postgres import PostgresDatabase
+from storage.database.connect import open_database, opened
+from storage.database.postgres import PostgresDatabase
 from storage.leases import Job
+from storage.messages import appending
+from storage.messages.appending import NewMessage
 from tests.harness import until
 
 HERE, THERE = Address("discord:1:2"), Address("discord:1:3")
@@ -28,8 +29,8 @@ def location(postgres_url):
     return postgres_url
 
 
-def draft(number, author_id="ada", author="Ada"):
-    return Draft(str(number), number, author_id, author, "person", "hello")
+def new(number, author_id="ada", author="Ada"):
+    return NewMessage(str(number), number, author_id, author, "person", "hello")
 
 
 def rows(database, statement):
@@ -58,10 +59,10 @@ async def overlapping(database, first, second):
 
 
 async def test_an_opt_out_catches_a_first_message_in_a_new_channel(database):
-    await database.write(appending.append_one, HERE, draft(1))
+    await database.write(appending.append_one, HERE, new(1))
     await overlapping(
         database,
-        lambda sql: appending.append_one(sql, THERE, draft(2)),
+        lambda sql: appending.append_one(sql, THERE, new(2)),
         Forgetting(database).opt_out(HERE, "ada"),
     )
     assert not await rows(database, "SELECT 1 FROM messages WHERE text <> ''")
@@ -72,8 +73,8 @@ async def test_namesakes_who_first_speak_at_once_get_different_labels(database):
         await database.write(conversations.enter, address)
     await overlapping(
         database,
-        lambda sql: appending.append_one(sql, HERE, draft(1, "one")),
-        database.write(appending.append_one, THERE, draft(2, "other")),
+        lambda sql: appending.append_one(sql, HERE, new(1, "one")),
+        database.write(appending.append_one, THERE, new(2, "other")),
     )
     assert len(await rows(database, "SELECT DISTINCT label FROM people")) == 2
 
@@ -158,7 +159,7 @@ async def test_an_import_does_not_read_the_whole_channel_for_each_batch(database
         counter = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables"
         counter += " WHERE relid = 'messages'::regclass"
         ((before,),) = sql.rows(counter)
-        appending.append_history(sql, HERE, [draft(n) for n in range(first, first + 200)])
+        appending.append_history(sql, HERE, [new(n) for n in range(first, first + 200)])
         return sql.rows(counter)[0][0] - before
 
     counts = [await database.write(rows_read_by_batch, n) for n in range(0, 10_000, 200)]

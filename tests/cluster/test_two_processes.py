@@ -7,8 +7,8 @@ from contextlib import AsyncExitStack
 import aiohttp
 import pytest
 
-from storage.connect import opened
-from storage.questions import REPLY_JOB
+from storage.database.connect import opened
+from storage.messages.questions import REPLY_JOB
 from tests.cluster.server import free_port, own_server
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import Answer

@@ -5,7 +5,7 @@ from unittest import mock
 
 from discord.utils import snowflake_time
 
-from bot.history import BACKFILL_JOB, Bookmark
+from bot.ingest.history import BACKFILL_JOB, Bookmark
 from storage import conversations, leases
 from storage.leases import Job
 from tests.harness import reply_prompts, until

@@ -8,7 +8,7 @@ import socket
 import aiohttp
 import pytest
 
-from tests.exports.samples import discord_file, discord_message, write
+from tests.adapters.exports.samples import discord_file, discord_message, write
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import Answer
 from tests.fakes.slack import FakeSlack

@@ -9,8 +9,8 @@ from memory.context import Context, Quote
 from memory.prompt import build_prompt, fixed_cost
 from memory.transcript import cost, fitted, total_cost
 from storage.clock import HOUR
-from storage.log import Message
-from storage.spans import within
+from storage.messages.message import StoredMessage
+from storage.messages.spans import within
 
 TRICKS = [
     "\n",
@@ -33,7 +33,9 @@ kinds = st.sampled_from(["person", "app", "bot"])
 
 def message(seq, text, kind="person", time=None):
     time = seq * 9 * HOUR if time is None else time
-    return Message(seq, str(seq), time, "bo", "Bo", "Bo", kind, text, "", None, None, True, None)
+    return StoredMessage(
+        1, str(seq), time, "bo", "Bo", "Bo", kind, text, "", None, None, True, None, seq
+    )
 
 
 def quotes(said, start=1):

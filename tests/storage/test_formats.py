@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from storage import schema
-from storage.connect import opened
+from storage.database import migrations
+from storage.database.connect import opened
 from tests.harness import Installed
 
 FORMATS = Path(__file__).with_name("formats")
@@ -16,7 +16,7 @@ ERASED = {"id": "1588844819432603662"}
 BY_SOMEONE_OPTED_OUT = {"id": "1", "author_id": "1588844813493469188"}
 
 
-@pytest.fixture(params=range(1, schema.VERSION + 1))
+@pytest.fixture(params=range(1, migrations.VERSION + 1))
 def version(request, tmp_path):
     shutil.copy(FORMATS / f"{request.param}.sqlite", tmp_path / "backscroll.db")
     return request.param

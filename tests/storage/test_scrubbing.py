@@ -1,12 +1,12 @@
 import random
 import re
 
-from memory.forgetting import Forgetting
-from storage import appending
-from storage.appending import Draft
-from storage.connect import opened
+from memory.erasure.forgetting import Forgetting
 from storage.conversations import Address
-from storage.erasing import Selection
+from storage.database.connect import opened
+from storage.messages import appending
+from storage.messages.appending import NewMessage
+from storage.messages.erasing import Selection
 
 HERE = Address("terminal:default")
 
@@ -14,13 +14,13 @@ HERE = Address("terminal:default")
 async def test_erased_words_leave_the_files_however_the_pages_were_rearranged(tmp_path):
     """At this size, deleting rows under `secure_delete` leaves stale copies of some."""
     chance = random.Random(1)
-    drafts = [
-        Draft(str(n), n, "ada", "Ada", "person", f"w{n}w " * chance.choice([2, 5, 10, 40]))
+    new_messages = [
+        NewMessage(str(n), n, "ada", "Ada", "person", f"w{n}w " * chance.choice([2, 5, 10, 40]))
         for n in range(20_000)
     ]
-    order = chance.sample(range(len(drafts)), len(drafts))
+    order = chance.sample(range(len(new_messages)), len(new_messages))
     async with opened(str(tmp_path / "bot.db")) as database:
-        await database.write(appending.append_history, HERE, drafts)
+        await database.write(appending.append_history, HERE, new_messages)
         for start in range(0, 15_000, 250):
             ids = [str(number) for number in order[start : start + 250]]
             await Forgetting(database).erase(HERE, Selection(ids=ids))

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from bot.events import Events
+from bot.ingest.events import Events
 from tests.dialogues.conftest import bot, discord, model, slack  # noqa: F401
 from tests.harness import until
 

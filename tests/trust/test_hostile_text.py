@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 
-from bot.logs import configure_logging
+from bot.runtime.logs import configure_logging
 from tests.fakes.model import Answer, Failure
 from tests.harness import Installed, reply_prompts
 

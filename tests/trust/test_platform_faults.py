@@ -4,9 +4,10 @@ import pytest
 
 from bot.answering import responder
 from memory import leases
-from storage import appending, clock, people
-from storage.appending import Draft
+from storage import clock, people
 from storage.conversations import Address, space_of
+from storage.messages import appending
+from storage.messages.appending import NewMessage
 from tests.fakes.model import Answer, prompt_of
 from tests.harness import reply_prompts, until
 
@@ -107,7 +108,7 @@ async def test_a_flood_waits_in_the_database_and_stalls_no_other_channel(
 ):
     monkeypatch.setattr(responder, "MOST_IN_ONE_THREAD", 10)
     monkeypatch.setattr(leases, "TERM", 0)
-    monkeypatch.setattr("bot.chores.RESUME_SECONDS", 0.05)
+    monkeypatch.setattr("bot.runtime.maintenance.RESUME_SECONDS", 0.05)
     await discord.start(memory_type="window")
     discord.model.respond = lambda body: Answer(
         "OK", gate=released if "flood" in prompt_of(body) else None
@@ -155,9 +156,9 @@ async def test_no_other_absence_erases_a_server(discord, handled, absence):
     elsewhere = chat.channel("elsewhere", guild=chat.guild("Elsewhere"))
     await until(lambda: discord.platform.serves(elsewhere.conversation))
     if absence == "imported":
-        draft = Draft("1", clock.now(), chat.bot.id, "Backscroll", "bot", "kept")
+        new = NewMessage("1", clock.now(), chat.bot.id, "Backscroll", "bot", "kept")
         address = Address(elsewhere.conversation)
-        await discord.services.database.write(appending.append_history, address, [draft])
+        await discord.services.database.write(appending.append_history, address, [new])
     else:
         await discord.ask("kept", where=elsewhere)
     await discord.stop()

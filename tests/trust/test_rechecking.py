@@ -2,10 +2,11 @@
 
 import pytest
 
-from bot import chores
-from storage import clock, questions
-from storage.appending import Draft
+from bot.runtime import maintenance
+from storage import clock
 from storage.conversations import Address
+from storage.messages import questions
+from storage.messages.appending import NewMessage
 from storage.usage import Rate
 from tests.harness import until
 
@@ -15,7 +16,7 @@ LOOK_UP = ("GET", "/channels/{channel_id}/messages/{message_id}")
 @pytest.fixture
 def away(monkeypatch):
     """Stops the bot, and gives a way to start it that waits for the check to end."""
-    finished, recheck = [], chores.recheck
+    finished, recheck = [], maintenance.recheck
 
     async def counted(*arguments):
         await recheck(*arguments)
@@ -23,7 +24,7 @@ def away(monkeypatch):
 
     async def stop(bot):
         await bot.stop()
-        monkeypatch.setattr(chores, "recheck", counted)
+        monkeypatch.setattr(maintenance, "recheck", counted)
         if hasattr(bot.chat, "sockets"):
             bot.chat.sockets.retry_after = 3600
 
@@ -38,7 +39,7 @@ def away(monkeypatch):
 
 async def test_a_question_from_the_terminal_is_not_taken_for_deleted(bot, away):
     await bot.ask("here")
-    question = Draft("t1", clock.now(), "root", "root", "person", "typed", addressed=True)
+    question = NewMessage("t1", clock.now(), "root", "root", "person", "typed", addressed=True)
     address, unlimited = Address(bot.general.conversation), Rate("", 0)
     await bot.services.database.write(questions.admit, address, question, None, unlimited)
     await (await away(bot))()
@@ -95,7 +96,7 @@ async def test_nothing_is_erased_on_a_doubt(bot, away, doubt):
 
 
 async def test_only_the_latest_questions_are_asked_about(discord, away, monkeypatch):
-    monkeypatch.setattr("bot.rechecking.MOST_RECHECKED", 2)
+    monkeypatch.setattr("bot.ingest.rechecking.MOST_RECHECKED", 2)
     asked = [await discord.ask("hi", where=discord.chat.channel(name)) for name in "abc"]
     come_back = await away(discord)
     discord.chat.requests.clear()

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.meter import WHOLE_BOT
+from bot.limits.meter import WHOLE_BOT
 from tests.fakes.model import Answer, prompt_of
 from tests.harness import UPKEEP_MODEL
 

@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from storage.connect import open_database
 from storage.database import StorageError
+from storage.database.connect import open_database
 from tests.harness import Installed, until
 
 
@@ -24,8 +24,8 @@ async def test_a_full_disk_is_told_once_and_loses_nothing_stored(slack, handled)
 
 
 async def test_a_deletion_outlasts_a_locked_database(slack, monkeypatch, caplog):
-    monkeypatch.setattr("storage.engines.sqlite.LOCK_WAIT_MS", 100)
-    monkeypatch.setattr("bot.events.ERASURE_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr("storage.database.sqlite.LOCK_WAIT_MS", 100)
+    monkeypatch.setattr("bot.ingest.events.ERASURE_RETRY_SECONDS", 0.05)
     await slack.start()
     secret = await slack.ask("code 4821")
     with closing(sqlite3.connect(slack.env["BACKSCROLL_DATABASE"])) as other_program:

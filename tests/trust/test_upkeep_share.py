@@ -1,6 +1,6 @@
 import pytest
 
-from bot.meter import WHOLE_BOT, MeteredModel, Payer
+from bot.limits.meter import WHOLE_BOT, MeteredModel, Payer
 from memory.model import ModelUnavailable, Turn
 from storage import clock, usage
 

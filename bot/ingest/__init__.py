@@ -1,0 +1,1 @@
+"""From the platforms into the log: events, listening, history and files."""

@@ -1,0 +1,62 @@
+"""Between the platforms' posts and the log's messages."""
+
+import re
+
+from adapters.posts import Author, Place, Post
+from bot.ingest.attachments import names_only
+from storage import clock
+from storage.conversations import Address, Conversation
+from storage.messages.appending import NewMessage
+from storage.messages.message import Message
+
+LONGEST_MESSAGE = 50_000
+"""In characters. Slack itself stops at 40,000."""
+TOO_LONG = f"That is over {LONGEST_MESSAGE:,} characters. Send it in smaller parts."
+
+# Neither engine can store a lone surrogate, nor PostgreSQL a NUL.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def address_of(place: Place) -> Address:
+    return Address(place.conversation, storable(place.name), place.site, place.parent)
+
+
+def place_of(conversation: Conversation, thread: str | None = None, direct: bool = False) -> Place:
+    return Place(
+        conversation.id, conversation.name, thread, conversation.parent, direct, conversation.site
+    )
+
+
+def new_message_of(post: Post) -> NewMessage:
+    """Files are there by name, until they have been read."""
+    return NewMessage(
+        id=post.id,
+        time=clock.from_datetime(post.time),
+        author_id=storable(post.author.id),
+        author=storable(post.author.name),
+        kind=post.author.kind,
+        text=storable(post.text[:LONGEST_MESSAGE]),
+        attached=storable(names_only(post.attachments)) if post.attachments else "",
+        thread=post.place.thread,
+        reply_to=post.reply_to,
+        addressed=post.addressed,
+        edited=clock.from_datetime(post.edited) if post.edited else None,
+    )
+
+
+def post_of(conversation: Conversation, message: Message, direct: bool = False) -> Post:
+    kind = "person" if message.kind == "note" else message.kind
+    return Post(
+        place_of(conversation, message.thread, direct),
+        message.id,
+        clock.to_datetime(message.time),
+        Author(message.author_id, message.author, kind),
+        message.text,
+        message.reply_to,
+        bool(message.addressed),
+        edited=clock.to_datetime(message.edited) if message.edited else None,
+    )

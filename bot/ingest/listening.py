@@ -1,0 +1,57 @@
+"""Stores what is not addressed to the bot, in the conversations where it is listening."""
+
+import asyncio
+
+from adapters.platform import Platform
+from adapters.posts import Post
+from bot.answering.reading import read_documents
+from bot.ingest.conversion import address_of, new_message_of
+from bot.runtime.queues import Queues
+from bot.runtime.services import Services
+from storage.conversations import Address
+from storage.messages import appending
+from storage.messages.appending import NewMessage
+
+
+class Listening:
+    """A write costs far more than a row, so messages that arrive together share one."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._waiting: dict[Address, list[NewMessage]] = {}
+        self._writes = Queues()
+
+    async def hear(self, platform: Platform, post: Post) -> None:
+        address, new = address_of(post.place), new_message_of(post)
+        if new.addressed:
+            new = new._replace(addressed=False)
+        if post.attachments:
+            # Alone, so that files are downloaded only for a message that was stored.
+            if await self._store(address, [new]):
+                attached = await read_documents(platform, post)
+                await self._services.forgetting.attach(address.id, post.id, attached)
+        elif new.text:
+            await self._store_with_others(address, new)
+
+    async def caught_up(self, conversation: str) -> None:
+        """Wait for what has been heard so far, which a later event may be about."""
+        if self._writes.length(conversation):
+            with self._writes.joined(conversation) as turn:
+                async with turn:
+                    pass
+
+    async def _store_with_others(self, address: Address, new: NewMessage) -> None:
+        if address in self._waiting:
+            self._waiting[address].append(new)
+            return
+        new_messages = self._waiting[address] = [new]
+        with self._writes.joined(address.id) as turn:
+            async with turn:
+                await asyncio.sleep(0)
+                del self._waiting[address]
+                await self._store(address, new_messages)
+
+    async def _store(self, address: Address, new_messages: list[NewMessage]) -> int:
+        added = await self._services.database.write(appending.overhear, address, new_messages)
+        self._services.counts["overheard"] += added
+        return added

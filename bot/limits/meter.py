@@ -1,0 +1,205 @@
+"""The daily caps. Every model call reserves its worst case first, and settles afterwards.
+
+A reservation is a committed write, so the caps hold under concurrency, across processes, and
+through a crash.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bot.model.chat import CAP_SLACK, ChatModel, Usage
+from bot.model.errors import ImagesUnsupported
+from bot.model.events import Retraction, Text
+from bot.runtime.queues import Queues
+from bot.settings import Settings
+from memory.model import ContextOverflow, ModelUnavailable, Turn
+from memory.prompt import tokens_of
+from storage import clock, usage
+from storage.database import Database, Sql, StorageError
+from storage.usage import Purpose, Spent
+
+# Upkeep stops here, so that the rest of a cap is always left for replies.
+UPKEEP_SHARE = 0.75
+SHORTEST_USEFUL_REPLY = 64
+WHOLE_BOT = "bot"
+
+
+class Payer(NamedTuple):
+    conversation: int
+    purpose: Purpose
+    person: str | None = None
+
+
+class Account(NamedTuple):
+    name: str
+    cap: int
+    """0 is no limit."""
+    owner: str
+
+
+class _Reservation(NamedTuple):
+    """What one call asks of the caps."""
+
+    day: str
+    accounts: Sequence[Account]
+    purpose: Purpose
+    prompt: int
+    answer: int
+
+    def charge(self, sql: Sql, tokens: int) -> dict[str, int]:
+        names = [account.name for account in self.accounts]
+        return usage.spend(sql, self.day, names, self.purpose, tokens)
+
+
+class _NoRoom(ModelUnavailable):
+    def __init__(self, account: Account) -> None:
+        has = "have" if account.owner == "You" else "has"
+        super().__init__(
+            f"{account.owner} {has} reached today's token limit. It resets at 00:00 UTC."
+        )
+        self.account = account
+
+
+class Meter:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+        self._unsettled: dict[asyncio.Future[None], Sequence[Account]] = {}
+        """The calls under way in this process, with the accounts that each has reserved from."""
+        self._waiting = Queues()
+
+    def accounts(self, payer: Payer) -> list[Account]:
+        settings = self._settings
+        accounts = [
+            Account(WHOLE_BOT, settings.daily_tokens, "The bot"),
+            Account(f"in {payer.conversation}", settings.daily_tokens_per_channel, "This channel"),
+        ]
+        if payer.person:
+            accounts.append(Account(f"by {payer.person}", settings.daily_tokens_per_person, "You"))
+        return accounts
+
+    async def spent_today(self, account: str) -> Spent:
+        return await self._database.read(usage.spent, clock.day_of(clock.now()), account)
+
+    async def stream(
+        self,
+        model: ChatModel,
+        payer: Payer,
+        turns: Sequence[Turn],
+        max_tokens: int,
+        used: Usage,
+        schema: Mapping[str, object] | None = None,
+    ) -> AsyncGenerator[Text | Retraction]:
+        """`ChatModel.stream`, after which `used.tokens` is always what was charged."""
+        # A server that ignores `max_tokens` is cut off only at `CAP_SLACK` times as many.
+        day, prompt, answer = clock.day_of(clock.now()), tokens_of(turns), CAP_SLACK * max_tokens
+        reservation, reserved = (
+            _Reservation(day, self.accounts(payer), payer.purpose, prompt, answer),
+            0,
+        )
+        if model.configured:
+            reserved = await self._reserve(reservation)
+            max_tokens = (reserved - prompt) // CAP_SLACK
+        settled = asyncio.get_running_loop().create_future()
+        self._unsettled[settled] = reservation.accounts
+        started, refused = time.monotonic(), False
+        try:
+            async with aclosing(model.stream(turns, max_tokens, used, schema)) as events:
+                async for event in events:
+                    yield event
+        except (ModelUnavailable, ContextOverflow, ImagesUnsupported):
+            # A refusal is free, but a server that went silent may well bill for the prompt.
+            timed_out = time.monotonic() - started >= self._settings.model_timeout
+            refused = not (used.received_tokens or timed_out)
+            raise
+        finally:
+            used.tokens = used.tokens or (0 if refused else prompt + used.received_tokens)
+            await asyncio.shield(self._settle(reservation, used.tokens - reserved, settled))
+
+    async def _reserve(self, reservation: _Reservation) -> int:
+        """Upkeep gets all that it asks for or nothing. A reply may wait, or take less."""
+        try:
+            return await self._database.write(_take, reservation, reservation.answer)
+        except _NoRoom as refusal:
+            if reservation.purpose == "upkeep":
+                raise
+            return await self._wait_in_line(reservation, refusal.account)
+
+    async def _wait_in_line(self, reservation: _Reservation, full: Account) -> int:
+        """A line for each cap, so that a settlement wakes one reply, and no cap stalls another."""
+        try:
+            with self._waiting.joined(full) as turn:
+                async with turn:
+                    return await self._take_as_calls_settle(reservation, full)
+        except _NoRoom as refusal:
+            if refusal.account == full:
+                raise
+            return await self._wait_in_line(reservation, refusal.account)
+
+    async def _take_as_calls_settle(self, reservation: _Reservation, full: Account) -> int:
+        """Calls under way give back most of what they reserved. After the last, take the rest."""
+        while calls := [call for call, charged in self._unsettled.items() if full in charged]:
+            try:
+                return await self._database.write(_take, reservation, reservation.answer)
+            except _NoRoom as refusal:
+                if refusal.account != full:
+                    raise
+            await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
+        shortest = min(reservation.answer, CAP_SLACK * SHORTEST_USEFUL_REPLY)
+        return await self._database.write(_take, reservation, shortest)
+
+    async def _settle(
+        self, reservation: _Reservation, change: int, settled: asyncio.Future[None]
+    ) -> None:
+        try:
+            # If this fails the reservation stands, which errs on the side of the cap.
+            with suppress(StorageError):
+                if change:
+                    await self._database.write(reservation.charge, change)
+        finally:
+            del self._unsettled[settled]
+            settled.set_result(None)
+
+
+def _take(sql: Sql, reservation: _Reservation, shortest_answer: int) -> int:
+    """Reserve the prompt and as much of the answer as the caps leave. Raising rolls it back."""
+    wanted = reservation.prompt + reservation.answer
+    totals = reservation.charge(sql, wanted)
+    share = UPKEEP_SHARE if reservation.purpose == "upkeep" else 1
+    excess, fullest = max(
+        (totals[account.name] - int(account.cap * share) if account.cap else 0, account)
+        for account in reservation.accounts
+    )
+    if excess <= 0:
+        return wanted
+    if reservation.answer - excess < shortest_answer:
+        raise _NoRoom(fullest)
+    reservation.charge(sql, -excess)
+    return wanted - excess
+
+
+@dataclass(frozen=True, slots=True)
+class MeteredModel:
+    """A `BackgroundModel`."""
+
+    meter: Meter
+    model: ChatModel
+    payer: Payer
+
+    @property
+    def context_tokens(self) -> int:
+        return self.model.context_tokens
+
+    async def complete(
+        self, turns: Sequence[Turn], max_tokens: int, schema: Mapping[str, object] | None = None
+    ) -> str:
+        kept = ""
+        async for event in self.meter.stream(
+            self.model, self.payer, turns, max_tokens, Usage(), schema
+        ):
+            kept = kept + event.text if isinstance(event, Text) else ""
+        return kept

@@ -1,0 +1,1 @@
+"""The running process: wiring, serving, background tasks, logs and monitoring."""

@@ -1,0 +1,80 @@
+"""Wiring: the parts that every way of running the bot needs, opened and closed together."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+
+from bot.limits.meter import Meter, MeteredModel, Payer
+from bot.model.chat import ChatModel
+from bot.model.registry import Models
+from bot.settings import Settings, SettingsError
+from memory.erasure.forgetting import Forgetting
+from memory.leases import Leases
+from memory.manager import MemoryManager
+from memory.recall import NamedEmbeddings, Recall
+from memory.search.reader import MessageReader
+from memory.types import TYPES, find_type
+from memory.upkeep import Upkeep
+from storage.conversations import Conversation
+from storage.database import Database
+from storage.database.connect import opened
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    settings: Settings
+    database: Database
+    leases: Leases
+    models: Models
+    meter: Meter
+    recall: Recall
+    reader: MessageReader
+    memory: MemoryManager
+    forgetting: Forgetting
+    upkeep: Upkeep
+    counts: Counter[str] = field(default_factory=Counter)
+    """What has happened since the start, for monitoring."""
+
+    async def warm_up(self) -> None:
+        """Load the libraries now, so that the first answer is as quick as any."""
+        await asyncio.gather(self.models.get(), self.recall.warm())
+
+    async def model_for(self, conversation: Conversation) -> ChatModel:
+        # The operator may have withdrawn a model since the channel chose it.
+        allowed = conversation.model in self.settings.allowed_models
+        return await self.models.get(conversation.model if allowed else None)
+
+
+@asynccontextmanager
+async def open_services(settings: Settings) -> AsyncIterator[Services]:
+    default_type = find_type(settings.memory_type)
+    if default_type is None:
+        names = ", ".join(kind.name for kind in TYPES)
+        raise SettingsError(f"BACKSCROLL_MEMORY_TYPE should be one of: {names}.")
+    async with AsyncExitStack() as stack:
+        database = await stack.enter_async_context(opened(settings.database))
+        models = Models(settings)
+        stack.push_async_callback(models.close)
+        recall = Recall(database, await _embeddings(settings, models))
+        stack.push_async_callback(recall.close)
+        leases, meter = Leases(database), Meter(database, settings)
+        memory = MemoryManager(database, recall, default_type)
+
+        async def upkeep_model(conversation: Conversation) -> MeteredModel:
+            model = await models.get(settings.upkeep_model)
+            return MeteredModel(meter, model, Payer(conversation.key, "upkeep"))
+
+        upkeep = Upkeep(database, leases, memory.choice, upkeep_model)
+        stack.push_async_callback(upkeep.close)
+        reader, forgetting = MessageReader(database, recall), Forgetting(database)
+        yield Services(
+            settings, database, leases, models, meter, recall, reader, memory, forgetting, upkeep
+        )
+
+
+async def _embeddings(settings: Settings, models: Models) -> NamedEmbeddings | None:
+    if settings.embeddings and (model := await asyncio.to_thread(models.embeddings)):
+        return NamedEmbeddings(settings.embeddings, model)
+    return None

@@ -1,1 +1,0 @@
-"""What differs between the database engines, one file for each."""

@@ -1,0 +1,1 @@
+"""The message log, and what is recorded beside it."""

@@ -1,0 +1,145 @@
+"""The message log, and every way of reading it."""
+
+from collections.abc import Iterator
+from itertools import starmap
+from typing import NamedTuple
+
+from storage.conversations import Conversation
+from storage.database import Sql
+from storage.messages.message import END, Position, StoredMessage
+
+
+class Erasure(NamedTuple):
+    seq: int
+    time: int
+
+
+_SELECT = """
+    SELECT conversation, m.id, time, author_id, name, label, kind, text, attached, thread,
+        reply_to, addressed = 1, edited, seq
+    FROM messages m LEFT JOIN people ON people.space = ? AND people.id = author_id
+    WHERE conversation = ? AND erased_in_epoch IS NULL AND
+"""
+
+
+def select(
+    sql: Sql, conversation: Conversation, rest: str, *parameters: object
+) -> list[StoredMessage]:
+    """Messages by a condition. For storage's own use, as `rest` is SQL."""
+    rows = sql.rows(_SELECT + rest, conversation.space, conversation.key, *parameters)
+    return list(starmap(StoredMessage, rows))
+
+
+def by_ids(sql: Sql, conversation: Conversation, ids: list[str]) -> list[StoredMessage]:
+    return select(sql, conversation, "m.id IN ?", ids)
+
+
+def by_seqs(sql: Sql, conversation: Conversation, seqs: list[int]) -> list[StoredMessage]:
+    return select(sql, conversation, "seq IN ?", seqs)
+
+
+def added_after(sql: Sql, conversation: Conversation, seq: int, limit: int) -> list[StoredMessage]:
+    """In the order that they were stored, which is how a cache catches up."""
+    return select(sql, conversation, "seq > ? ORDER BY seq LIMIT ?", seq, limit)
+
+
+def erased_after(sql: Sql, conversation: Conversation, epoch: int) -> list[Erasure]:
+    rows = sql.rows(
+        "SELECT seq, time FROM messages WHERE conversation = ? AND erased_in_epoch > ?",
+        conversation.key,
+        epoch,
+    )
+    return list(map(Erasure._make, rows))
+
+
+def following(
+    sql: Sql, conversation: Conversation, after: Position, limit: int
+) -> list[StoredMessage]:
+    """Oldest first."""
+    rest = "(time, seq) > (?, ?) ORDER BY time, seq LIMIT ?"
+    return select(sql, conversation, rest, *after, limit)
+
+
+def preceding(
+    sql: Sql,
+    conversation: Conversation,
+    before: Position,
+    limit: int,
+    *,
+    thread: str | None = None,
+    exchanges_only: bool = False,
+) -> list[StoredMessage]:
+    """Newest first."""
+    rest = "(time, seq) < (?, ?) ORDER BY time DESC, seq DESC LIMIT ?"
+    if exchanges_only:
+        rest = f"addressed = 1 AND {rest}"
+    if thread is None:
+        return select(sql, conversation, rest, *before, limit)
+    return select(sql, conversation, f"thread = ? AND {rest}", thread, *before, limit)
+
+
+def walk_back(
+    sql: Sql,
+    conversation: Conversation,
+    before: Position = END,
+    *,
+    thread: str | None = None,
+    exchanges_only: bool = False,
+) -> Iterator[StoredMessage]:
+    """Newest first, in growing pages, so that a reader who stops early pays for little."""
+    limit = 24
+    while True:
+        page = preceding(
+            sql, conversation, before, limit, thread=thread, exchanges_only=exchanges_only
+        )
+        yield from page
+        if len(page) < limit:
+            return
+        before, limit = page[-1].position, min(limit * 2, 1000)
+
+
+def notes(sql: Sql, conversation: Conversation, limit: int) -> list[StoredMessage]:
+    """Newest first."""
+    return select(sql, conversation, "kind = 'note' ORDER BY time DESC, seq DESC LIMIT ?", limit)
+
+
+def last_spoke(sql: Sql, conversation: Conversation, author_id: str) -> int | None:
+    rest = "author_id = ? AND kind = 'person' ORDER BY time DESC, seq DESC LIMIT 1"
+    found = select(sql, conversation, rest, author_id)
+    return found[0].time if found else None
+
+
+def latest_since(
+    sql: Sql, conversation: Conversation, time: int, limit: int
+) -> list[StoredMessage]:
+    """Oldest first."""
+    rest = "time >= ? ORDER BY time DESC, seq DESC LIMIT ?"
+    return select(sql, conversation, rest, time, limit)[::-1]
+
+
+def questions_since(
+    sql: Sql, conversation: Conversation, time: int, limit: int
+) -> list[StoredMessage]:
+    """Newest first, and only those that were put to this bot: none from an import."""
+    rest = "addressed = 1 AND claimed = 1 AND time >= ? ORDER BY time DESC, seq DESC LIMIT ?"
+    return select(sql, conversation, rest, time, limit)
+
+
+def count_before(sql: Sql, conversation: Conversation, time: int) -> int:
+    count: int = sql.rows(
+        "SELECT COUNT(*) FROM messages"
+        " WHERE conversation = ? AND erased_in_epoch IS NULL AND time < ?",
+        conversation.key,
+        time,
+    )[0][0]
+    return count
+
+
+def count_by(sql: Sql, space: str, author_id: str) -> int:
+    count: int = sql.rows(
+        "SELECT COUNT(*) FROM conversations JOIN messages ON conversation = key"
+        " WHERE space = ? AND author_id = ? AND erased_in_epoch IS NULL",
+        space,
+        author_id,
+    )[0][0]
+    return count

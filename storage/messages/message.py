@@ -1,0 +1,68 @@
+"""A message, and how it is known across conversations."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from storage.clock import FOREVER
+
+Kind = Literal["person", "app", "bot", "note"]
+
+Position = tuple[int, int]
+"""A message's time and seq, which order the log."""
+
+START: Position = (-FOREVER, 0)
+END: Position = (FOREVER, 0)
+
+
+class MessageKey(NamedTuple):
+    conversation: int
+    seq: int
+
+
+@dataclass(slots=True)
+class Message:
+    """Any message that can go in a prompt, also one that was read for a single answer."""
+
+    conversation: int
+    id: str
+    time: int
+    author_id: str
+    author: str
+    label: str
+    """The author's name as a model reads it; see `Person.label`."""
+    kind: Kind
+    text: str
+    attached: str
+    """The text of its files."""
+    thread: str | None
+    reply_to: str | None
+    addressed: bool
+    """Part of an exchange with the bot: a question to it, or its reply."""
+    edited: int | None
+
+    @property
+    def content(self) -> str:
+        return f"{self.text}\n{self.attached}".lstrip("\n") if self.attached else self.text
+
+    @property
+    def position(self) -> Position:
+        return self.time, 0
+
+    @property
+    def key(self) -> MessageKey | None:
+        """None unless it is stored."""
+        return None
+
+
+@dataclass(slots=True)
+class StoredMessage(Message):
+    seq: int
+    """Counts a conversation's inserts in commit order. An edit takes a new one."""
+
+    @property
+    def position(self) -> Position:
+        return self.time, self.seq
+
+    @property
+    def key(self) -> MessageKey:
+        return MessageKey(self.conversation, self.seq)

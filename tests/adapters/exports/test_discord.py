@@ -1,0 +1,96 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from adapters.exports.records import EMPTY, MALFORMED, NOTICE
+from adapters.posts import Author, Place
+from tests.adapters.exports.samples import (
+    discord_file,
+    discord_message,
+    encoded,
+    folder,
+    posts,
+    read,
+    refusal,
+    write,
+    zipped,
+)
+
+HELLO = [discord_message(10, "hello")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "guild", "place"),
+    [
+        ("GuildTextChat", "1", Place("discord:1:3", "here")),
+        ("GuildPublicThread", "1", Place("discord:1:2", "up", thread="3")),
+        ("GuildNewsThread", "1", Place("discord:1:2", "up", thread="3")),
+        ("GuildPrivateThread", "1", Place("discord:1:3", "here", parent="discord:1:2")),
+        ("DirectTextChat", "0", Place("discord:@me:3", "here", direct=True)),
+        ("DirectGroupTextChat", "0", Place("discord:@me:3", "here")),
+    ],
+)
+def test_each_kind_of_channel_gets_its_live_id(tmp_path, kind, guild, place):
+    (post,) = posts(write(tmp_path / "a.json", discord_file(HELLO, kind, guild)))
+    assert post.place == place
+    assert (post.id, post.author, post.text) == ("10", Author("7", "Ada"), "hello")
+    assert post.time == datetime(2024, 3, 1, 10, 0, 0, 123000, UTC)
+
+
+def test_all_that_a_message_shows_is_kept(tmp_path):
+    messages = [
+        discord_message(
+            1,
+            "<@!8> <:wave:55>",
+            type="Reply",
+            embeds=[{"title": "A link preview"}],
+            reference={"messageId": "9"},
+            mentions=[{"id": "8", "name": "bo", "nickname": "Bo"}],
+        ),
+        discord_message(
+            2,
+            "",
+            author={"id": "5", "name": "Pager", "isBot": True},
+            embeds=[{"title": "Disk full", "fields": [{"name": "host", "value": "db1"}]}],
+        ),
+        discord_message(3, "", reference={"messageId": "9"}, forwardedMessage={"content": "news"}),
+        discord_message(4, "", attachments=[{"fileName": "plan.pdf"}]),
+    ]
+    reply, alert, forward, upload = posts(write(tmp_path / "a.json", discord_file(messages)))
+    assert (reply.text, reply.reply_to) == ("@Bo :wave:", "9")
+    assert (alert.text, alert.author) == ("Disk full\nhost: db1", Author("5", "Pager", "app"))
+    assert (forward.text, forward.reply_to) == ("Forwarded:\n> news", None)
+    assert [file.name for file in upload.attachments] == ["plan.pdf"]
+
+
+def test_what_is_skipped_says_why(tmp_path):
+    messages = [
+        discord_message(1, "Joined the server.", type="GuildMemberJoin"),
+        discord_message(2, ""),
+        discord_message(3, "hi", timestamp="soon"),
+    ]
+    assert read(write(tmp_path / "a.json", discord_file(messages))) == [NOTICE, EMPTY, MALFORMED]
+
+
+def test_a_folder_or_zip_is_read_without_the_files_that_people_attached(tmp_path):
+    files = {
+        "a.json": b"\xef\xbb\xbf" + encoded(discord_file(HELLO)),
+        "threads/b.json": discord_file([discord_message(11, "again")], "GuildPublicThread"),
+        "a.json_Files/upload.json": discord_file([discord_message(12, "forged")]),
+        "c.html": b"<html>",
+    }
+    for export in (folder(tmp_path / "out", files), write(tmp_path / "a.zip", zipped(files))):
+        assert [post.text for post in posts(export)] == ["hello", "again"]
+        assert read(export)[0].file.endswith("c.html")
+
+
+def test_a_file_cut_anywhere_is_refused_even_among_whole_ones(tmp_path):
+    whole = encoded(discord_file(HELLO))
+    for length in range(0, len(whole), 3):
+        export = folder(tmp_path, {"a.json": whole, "b.json": whole[:length]})
+        assert "b.json is cut off" in refusal(export)
+
+
+def test_the_order_of_keys_does_not_matter(tmp_path):
+    backwards = dict(reversed(discord_file(HELLO).items()))
+    assert [post.text for post in posts(write(tmp_path / "a.json", backwards))] == ["hello"]

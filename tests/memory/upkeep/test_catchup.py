@@ -1,0 +1,111 @@
+import re
+
+import pytest
+
+from memory.catchup import MOST_PARTS, catch_up
+from memory.model import ContextOverflow, ModelError
+from memory.tokens import count_tokens
+from tests.memory.upkeep.channel import filler, one_engine
+
+
+def citing(prompt, schema):
+    """Keeps the lines that hold a code, with their markers."""
+    points = []
+    for line in prompt.splitlines():
+        if (code := re.search(r"\bk\d+", line)) and "Write short" not in line:
+            points.append(f"- {code[0]} {''.join(re.findall(r'.m[0-9]+.', line))}")
+    return "\n".join(points) or "Nothing of note."
+
+
+def unstored(channel, texts):
+    return [channel.question(text, "Bo")._replace(id=str(n)) for n, text in enumerate(texts)]
+
+
+async def catch(channel, messages, steps=None):
+    async def progress(done, total):
+        if steps is not None:
+            steps.append((done, total))
+
+    conversation = await channel.conversation()
+    found = await catch_up(channel.database, conversation, messages, "Cy", channel.model, progress)
+    assert not channel.model.overflows
+    return found
+
+
+@one_engine
+async def test_five_thousand_messages_on_a_small_window(channel):
+    channel.model.script = citing
+    texts, steps = filler(5000, words=15), []
+    texts[3], texts[2500], texts[4990] = "we decided on k1", "Cy, please see k2", "is k3 ready?"
+    text, citable = await catch(channel, unstored(channel, texts), steps)
+    assert [message.id for message in citable.values()] == ["3", "2500", "4990"]
+    assert "k2 [m2501]" in text
+    assert "skipped" not in text
+    assert len(channel.model.prompts) <= MOST_PARTS + 1
+    assert steps[-1] == (len(channel.model.prompts),) * 2
+    assert await channel.messages() == []
+
+
+@one_engine
+async def test_past_the_limit_it_keeps_what_matters_and_says_so(channel):
+    channel.model.script, channel.model.context_tokens = citing, 700
+    texts = ["Cy, please see k1", *filler(2000)]
+    text, _ = await catch(channel, unstored(channel, texts))
+    assert "k1 [m1]" in text
+    assert "I skipped" in text
+
+
+async def test_stored_summaries_stand_in_for_what_they_cover(channel):
+    await channel.choose("summary")
+    await channel.overhear(["before k1", *filler(300), "here is k2", *filler(700)])
+    await channel.say("hello")
+    channel.model.script = citing
+    channel.model.prompts.clear()
+    text, _ = await catch(channel, (await channel.messages())[1:])
+    assert len(channel.model.prompts) <= 3
+    assert "k2" in text
+    assert "k1" not in "".join(channel.model.prompts)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cited"),
+    [
+        ("- The launch moves to Friday", ["1"]),
+        ("- Plenty happened [m99]", ["0", "1"]),
+        ("- Two things [m1, m2]", ["0", "1"]),
+    ],
+)
+@one_engine
+async def test_there_are_links_whatever_the_model_cites(channel, answer, cited):
+    channel.model.script = lambda prompt, schema: answer
+    messages = unstored(channel, ["lunch was late", "we agreed to move the launch to Friday", "ok"])
+    text, citable = await catch(channel, messages)
+    assert [message.id for message in citable.values()] == cited
+    assert set(re.findall(r"\[m(\d+)\]", text)) == set(map(str, citable))
+
+
+async def test_a_message_erased_meanwhile_is_left_out(channel):
+    secret, _ = await channel.overhear(["the code is k4821", "the door is k2"])
+
+    async def erasing(prompt, schema):
+        await channel.erase(secret)
+        return citing(prompt, schema)
+
+    channel.model.script = erasing
+    text, _ = await catch(channel, await channel.messages())
+    assert re.findall(r"k\d+", text) == ["k2"]
+
+
+@one_engine
+async def test_an_overflow_is_retried_smaller_and_other_failures_are_raised(channel):
+    def script(prompt, schema):
+        if "broken" in prompt:
+            raise ModelError("It failed.")
+        if count_tokens(prompt) > 1500:
+            raise ContextOverflow("Too long.")
+        return citing(prompt, schema)
+
+    channel.model.script = script
+    assert "k1" in (await catch(channel, unstored(channel, ["see k1", *filler(200)]))).text
+    with pytest.raises(ModelError, match="It failed"):
+        await catch(channel, unstored(channel, ["broken", *filler(200)]))
