@@ -81,6 +81,9 @@ class Invocation(Protocol):
     async def is_admin(self) -> bool:
         """Whether the platform lets the author manage this channel."""
 
+    async def is_server_admin(self) -> bool:
+        """Whether the platform lets the author manage the whole server or workspace."""
+
     async def progress(self, text: str) -> None:
         """Show how slow work is going. Never fails, and drops updates that come too fast."""
 

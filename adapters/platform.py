@@ -34,6 +34,16 @@ class HistoryPage:
     """Resumes after this page, also in another process."""
 
 
+@dataclass(frozen=True, slots=True)
+class Audience:
+    """Who will be able to see an answer."""
+
+    place: Place
+    asker: Author
+    private: bool
+    """True if the asker alone sees it. Otherwise it is everyone who can see `place`."""
+
+
 Gone = Literal["message", "place"]
 """What was deleted: the one message, or the whole thread or channel that it was in."""
 
@@ -50,6 +60,9 @@ class Reply(Protocol):
 
     def retract(self) -> None:
         """Have what is written next replace the text so far, where text can be taken back."""
+
+    def status(self, text: str) -> None:
+        """Show what the bot is doing, until more is written. It leaves no trace in the chat."""
 
     async def finish(self) -> None:
         """Return once all of the text is showing."""
@@ -111,6 +124,28 @@ class Platform(Protocol):
     async def prepare_to_listen(self, place: Place) -> str:
         """Raise if the bot cannot hear the channel; else any sentence the announcement needs."""
 
+    async def may_read_history(self, place: Place, person: Author) -> bool:
+        """Whether the platform would show this person the place's earlier messages."""
+
+    async def readable(self, audience: Audience, conversations: Sequence[str]) -> set[str]:
+        """Those of `conversations` whose history all of the audience may read now.
+
+        Doubt about one leaves it out. A `direct` one is always left out, and so is another
+        server's, unless the audience is in their own DM.
+        """
+
+    async def public_channels(self, space: str) -> Sequence[Place]:
+        """The channels of a server that all of its members may read, and that the bot can join."""
+
+    async def join(self, place: Place) -> None:
+        """Become able to hear a public channel. Does nothing where the bot already can."""
+
+    async def send_direct(self, person_id: str, text: str) -> None:
+        """Send Markdown to a person's DM with the bot."""
+
+    async def time_zone(self, person_id: str) -> str | None:
+        """The IANA name in a person's profile, if the platform has one. Never raises."""
+
     async def check(self) -> Sequence[Finding]:
         """Check tokens, intents, scopes and channel permissions, without `run`. Never raises."""
 
@@ -135,6 +170,12 @@ class Listener(Protocol):
 
     async def on_delete(self, conversation: str, message_ids: Sequence[str]) -> None:
         """Anyone's messages, the bot's own included."""
+
+    async def on_file_delete(self, space: str, file_id: str) -> None:
+        """An `Attachment` of that ID is gone, from every message that had it."""
+
+    async def on_channel_change(self, platform: Platform, place: Place) -> None:
+        """A channel is new, or its name, topic, visibility or outside sharing has changed."""
 
     async def on_thread_delete(self, conversation: str, thread: str) -> None: ...
 

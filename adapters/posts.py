@@ -7,6 +7,10 @@ from typing import Literal
 
 CONVERSATION_ID = re.compile(r"[a-z]+:[^:\s]+:[^:\s]+|terminal:.+")
 
+Visibility = Literal["public", "private", "direct"]
+"""Any member of the server may read a `public` channel. A DM, a group DM and a private thread are
+`direct`, and are never a source for answers elsewhere."""
+
 
 @dataclass(frozen=True, slots=True)
 class Place:
@@ -24,6 +28,12 @@ class Place:
     """One person's own DM or terminal."""
     site: str = ""
     """The Slack workspace's URL, which links to its messages start with."""
+    topic: str | None = None
+    """None when unknown."""
+    visibility: Visibility | None = None
+    """None when unknown."""
+    external: bool = False
+    """Known to be shared with another organisation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +51,20 @@ class Attachment:
     media_type: str
     size: int
     url: str
+    id: str = ""
+    """Set where a platform reports a file's deletion by its ID alone."""
+    problem: str = ""
+    """Why it cannot be fetched, if that is known: the rest of a sentence after its name."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """Words that came with a message, but that its author did not write."""
+
+    kind: Literal["forward", "preview", "title"]
+    text: str
+    origin: str = ""
+    """Who wrote a forwarded message, or the site of a link's preview, where that is known."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,12 +74,13 @@ class Post:
     time: datetime
     author: Author
     text: str
-    """Readable Markdown: mentions as `@Name`, with the text of embeds, blocks and forwards."""
+    """What the author wrote, as readable Markdown, with mentions as `@Name`."""
     reply_to: str | None = None
     addressed: bool = False
     """A person is talking to the bot. The mention that says so is not part of `text`."""
     attachments: tuple[Attachment, ...] = ()
     edited: datetime | None = None
+    parts: tuple[Part, ...] = ()
 
     @property
     def answer_thread(self) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, tzinfo
 
 from memory.context import Context, Quote
 from memory.recall import Recall
@@ -38,6 +39,7 @@ class MemoryManager:
         room: int,
         nearby: Sequence[Message] = (),
         choice: Choice | None = None,
+        zone: tzinfo = UTC,
     ) -> Context:
         """Fill at most `room` tokens. `nearby` is in order of importance."""
         choice = choice or self.choice(scope.home)
@@ -46,7 +48,7 @@ class MemoryManager:
         around, around_cost = _quote(nearby, int(room * NEARBY_SHARE))
         left = room - notes_cost - around_cost
         given = [*notes, *around]
-        view = View(self._database, self._recall, scope, question, choice.size, left, given)
+        view = View(self._database, self._recall, scope, question, choice.size, left, given, zone)
         context = await choice.type.gather(view)
         recent_ids = {quote.message.id for quote in context.recent}
         around = [quote for quote in around if quote.message.id not in recent_ids]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 
 from memory import recent
 from memory.context import Quote
@@ -26,6 +27,7 @@ class View:
     """The tokens that the model's window leaves for memory."""
     given: Sequence[Quote] = ()
     """What goes with every type, and so need not be found again."""
+    zone: tzinfo = UTC
 
     @property
     def conversation(self) -> Conversation:
@@ -61,5 +63,6 @@ class View:
             thread=self.question.thread,
             earlier=[quote.text for quote in turns[-TURNS_THAT_A_FOLLOW_UP_LEANS_ON:]],
             exclude=held,
+            zone=self.zone,
         )
         return await self.recall.fill(self.scope, query, tokens)

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from storage.database import Row, Sql
 
-Setting = Literal["listening_since", "persona", "model", "retention_days"]
+Setting = Literal["listening_since", "persona", "model", "retention_days", "shares"]
+Visibility = Literal["public", "private", "direct"]
 
 
 class Address(NamedTuple):
@@ -15,6 +16,8 @@ class Address(NamedTuple):
     name: str = ""
     site: str = ""
     parent: str | None = None
+    topic: str | None = None
+    visibility: Visibility | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,11 @@ class Conversation:
     persona: str | None
     model: str | None
     retention_days: int | None
+    topic: str
+    visibility: Visibility | None
+    """As last seen. What an answer may draw on is asked of the platform instead."""
+    shares: bool
+    """False if an admin keeps it from being a source for other channels."""
 
 
 _SELECT = """
@@ -51,7 +59,8 @@ _SELECT = """
         COALESCE(own.listening_since, parent.listening_since, 0),
         COALESCE(own.persona, parent.persona),
         COALESCE(own.model, parent.model),
-        COALESCE(own.retention_days, parent.retention_days)
+        COALESCE(own.retention_days, parent.retention_days),
+        own.topic, own.visibility, own.shares = 1
     FROM conversations own LEFT JOIN conversations parent ON parent.id = own.parent
 """
 
@@ -85,9 +94,11 @@ def enter(sql: Sql, address: Address) -> Conversation:
     """Lock a conversation, first creating it or bringing its description up to date."""
     found = sql.rows(
         """UPDATE conversations SET name = COALESCE(NULLIF(?, ''), name),
-            site = COALESCE(NULLIF(?, ''), site), parent = COALESCE(?, parent)
+            site = COALESCE(NULLIF(?, ''), site), parent = COALESCE(?, parent),
+            topic = COALESCE(?, topic), visibility = COALESCE(?, visibility)
         WHERE id = ? RETURNING key""",
-        *(address.name, address.site, address.parent, address.id),
+        *(address.name, address.site, address.parent, address.topic, address.visibility),
+        address.id,
     )
     if found:
         return get(sql, found[0][0])
@@ -162,7 +173,7 @@ def reset(sql: Sql, key: int) -> None:
     sql.run(
         """UPDATE conversations SET name = '', last_asked = NULL, memory_type = NULL,
             memory_size = NULL, listening_since = NULL, persona = NULL, model = NULL,
-            retention_days = NULL
+            retention_days = NULL, topic = ''
         WHERE key = ?""",
         key,
     )

@@ -12,7 +12,7 @@ from typing import TextIO
 from uuid import uuid4
 
 from adapters.commands import Answer, CommandSpec, is_command
-from adapters.platform import Finding, HistoryPage, Listener, PlatformError, Reply
+from adapters.platform import Audience, Finding, HistoryPage, Listener, PlatformError, Reply
 from adapters.posts import Attachment, Author, Place, Post
 from adapters.terminal.files import save
 from adapters.terminal.piped import PipedScreen
@@ -126,6 +126,25 @@ class TerminalPlatform:
             "Turn listening on from the Discord or Slack channel that you want heard."
         )
 
+    async def may_read_history(self, place: Place, person: Author) -> bool:
+        return True
+
+    async def readable(self, audience: Audience, conversations: Sequence[str]) -> set[str]:
+        """A chat may be in a platform's channel, whose readers a terminal cannot know."""
+        return set()
+
+    async def public_channels(self, space: str) -> Sequence[Place]:
+        raise PlatformError("A terminal has no channels. Run this on Discord or Slack.")
+
+    async def join(self, place: Place) -> None:
+        pass
+
+    async def send_direct(self, person_id: str, text: str) -> None:
+        _show(self._screen, text)
+
+    async def time_zone(self, person_id: str) -> None:
+        return None
+
     async def check(self) -> Sequence[Finding]:
         return ()
 
@@ -144,6 +163,9 @@ class _Reply:
         """What a terminal has printed stays, so the rest only starts afresh."""
         self._screen.end_message()
 
+    def status(self, text: str) -> None:
+        self._screen.status(printable(text))
+
     async def finish(self) -> None:
         self._screen.end_message()
 
@@ -157,6 +179,9 @@ class _Invocation:
     message_id: None = None
 
     async def is_admin(self) -> bool:
+        return True
+
+    async def is_server_admin(self) -> bool:
         return True
 
     async def progress(self, text: str) -> None:

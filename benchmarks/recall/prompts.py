@@ -49,7 +49,7 @@ async def measure(
                     "person",
                     question.text,
                 ),
-                *("", None, None, True, None),
+                *("", None, None, True, None, None),
             )
             context = await memory.gather(Scope(conversation), asked, ROOM, choice=choice)
             prompt = build_prompt(context, Quote(asked, asked.text), None)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from datetime import UTC
 
 from bot.answering.citations import Citations
 from bot.answering.plan import Plan, plan_answer
@@ -13,6 +14,7 @@ from bot.model.errors import ImagesUnsupported
 from bot.model.events import Retraction
 from bot.output.wording import quoted
 from bot.runtime.services import Services
+from memory.context import Quote
 from memory.model import ContextOverflow, Image, ModelError
 from memory.recall import Query
 from memory.scope import Scope
@@ -37,6 +39,13 @@ class ModelAnswer:
     """The model's own words, without links or remarks."""
     cited: Sequence[Message]
     tokens: int
+    found: Sequence[Quote] = ()
+    """What the model's own searches gave it."""
+
+    @property
+    def quotes(self) -> list[Quote]:
+        """Every message that the model was shown, besides the question."""
+        return [*self.plan.context.quotes(), *self.found]
 
 
 @dataclass(slots=True)
@@ -56,7 +65,9 @@ class Answerer:
         # Loaded anew for every attempt, so that no prompt holds what was erased during the last.
         while loaded := await self.services.database.read(questions.load, self.question):
             model = await self.services.model_for(loaded.conversation)
-            plan = await plan_answer(self.services, model, loaded, self.images, at_most)
+            plan = await plan_answer(
+                self.services, model, loaded, Scope(loaded.conversation), UTC, self.images, at_most
+            )
             try:
                 return await self._stream(model, plan)
             except ImagesUnsupported:

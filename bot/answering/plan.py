@@ -1,7 +1,8 @@
 """Divides a model's window between the question, memory and the answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import tzinfo
 
 from bot.model.chat import ChatModel
 from bot.runtime.services import Services
@@ -17,11 +18,14 @@ from storage.messages.questions import LoadedQuestion
 USABLE_SHARE = 0.95
 LEAST_ANSWER_SHARE = 1 / 6
 LARGEST_QUESTION_SHARE = 0.7
+NOT_STORED = "(read for this answer only, and not stored)"
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
     loaded: LoadedQuestion
+    scope: Scope
+    """Its conversations are as they stood before anything was read for the prompt."""
     question: Quote
     context: Context
     prompt: Prompt
@@ -31,11 +35,21 @@ class Plan:
     def question_was_cut(self) -> bool:
         return self.question.text != self.question.message.content
 
+    def prompt_to_store(self) -> Prompt:
+        """Without the text of messages that were only read from the platform."""
+        if all(quote.message.key for quote in self.context.nearby):
+            return self.prompt
+        nearby = [q if q.message.key else Quote(q.message, NOT_STORED) for q in self.context.nearby]
+        context = replace(self.context, nearby=nearby)
+        return build_prompt(context, self.question, self.scope.home.persona)
+
 
 async def plan_answer(
     services: Services,
     model: ChatModel,
     loaded: LoadedQuestion,
+    scope: Scope,
+    zone: tzinfo,
     images: Sequence[Image] = (),
     at_most: int | None = None,
     choice: Choice | None = None,
@@ -50,7 +64,7 @@ async def plan_answer(
     bare = fixed_cost(Quote(message, ""), conversation.persona)
     question = fitted(message, max(int((for_text - bare) * LARGEST_QUESTION_SHARE), 64))
     room = max(for_text - fixed_cost(question, conversation.persona), 0)
-    context = await services.memory.gather(Scope(conversation), message, room, nearby, choice)
+    context = await services.memory.gather(scope, message, room, nearby, choice, zone)
     prompt = build_prompt(context, question, conversation.persona, images)
     answer_tokens = max(min(longest_answer, window - prompt.tokens), min(longest_answer, 64))
-    return Plan(loaded, question, context, prompt, answer_tokens)
+    return Plan(loaded, scope, question, context, prompt, answer_tokens)

@@ -1,19 +1,13 @@
 """What is kept of an answer, so that it can be explained and, when its sources go, erased."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from adapters.posts import Author
 from bot.answering.answerer import ModelAnswer
-from bot.answering.plan import Plan
 from bot.ingest.conversion import storable
-from memory.context import Quote
-from memory.prompt import Prompt, build_prompt
 from memory.types.base import Choice
 from storage.messages.appending import NewMessage
 from storage.messages.replies import NewReply, Report, Source
-
-NOT_STORED = "(read for this answer only, and not stored)"
 
 
 def record_of(
@@ -27,6 +21,8 @@ def record_of(
     plan = answer.plan
     conversation, question, _ = plan.loaded
     first_id, *later_ids = posted_ids
+    elsewhere = {key for quote in answer.quotes for key in quote.message.conversations}
+    elsewhere.discard(conversation.key)
     reply = NewMessage(
         id=first_id,
         # Straight after its question, so that exchanges stay whole however answers overlap.
@@ -38,6 +34,7 @@ def record_of(
         thread=thread,
         reply_to=question.id,
         addressed=True,
+        drew_on=" ".join(map(str, sorted(elsewhere))) or None,
     )
     borrowed = [quote.message for quote in plan.context.nearby if not quote.message.key]
     sources = [
@@ -47,7 +44,7 @@ def record_of(
     report = Report(
         memory_type=str(choice),
         model=answer.model.name,
-        prompt=(_without_borrowed_text(plan) if borrowed else plan.prompt).as_text(),
+        prompt=plan.prompt_to_store().as_text(),
         source_ids=[message.id for message in plan.prompt.citable.values()],
         cited_ids=[message.id for message in answer.cited],
         prompt_tokens=plan.prompt.tokens,
@@ -56,9 +53,3 @@ def record_of(
     )
     spans = [*plan.context.spans(), (question.time, reply.time)]
     return NewReply(reply, conversation.epoch, spans, sources, report)
-
-
-def _without_borrowed_text(plan: Plan) -> Prompt:
-    nearby = [q if q.message.key else Quote(q.message, NOT_STORED) for q in plan.context.nearby]
-    persona = plan.loaded.conversation.persona
-    return build_prompt(replace(plan.context, nearby=nearby), plan.question, persona)

@@ -22,7 +22,8 @@ def storable(text: str) -> str:
 
 
 def address_of(place: Place) -> Address:
-    return Address(place.conversation, storable(place.name), place.site, place.parent)
+    name, topic = storable(place.name), place.topic and storable(place.topic)
+    return Address(place.conversation, name, place.site, place.parent, topic, place.visibility)
 
 
 def place_of(conversation: Conversation, thread: str | None = None, direct: bool = False) -> Place:

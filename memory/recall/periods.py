@@ -6,7 +6,7 @@ dateparser's search takes longer than a whole reply may, and gives instants, not
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from memory.recall.traits import MONTHS, WEEKDAYS
@@ -89,7 +89,7 @@ _READERS: list[tuple[re.Pattern[str], Callable[[_Parts, datetime], _Span]]] = [
 ]
 
 
-def find_period(folded: str, now: int, latest: int) -> tuple[Period | None, str]:
+def find_period(folded: str, now: int, latest: int, zone: tzinfo) -> tuple[Period | None, str]:
     """The most exact period named, and the text without it.
 
     "In May" is the last May before the `latest` message, which in an archive is long ago.

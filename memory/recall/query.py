@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 
+from memory.recall.periods import Period
 from storage import clock
 from storage.messages.message import MessageKey, StoredMessage
 
@@ -17,6 +19,11 @@ class Query:
     """The turns before it, oldest first."""
     exclude: Collection[MessageKey] = ()
     """The question itself, and what is in the prompt already."""
+    zone: tzinfo = UTC
+    authors: Collection[str] | None = None
+    """With this or the next two set, only the messages that meet them all are results."""
+    period: Period | None = None
+    among: Collection[MessageKey] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -82,7 +82,7 @@ def abridge(text: str) -> str:
 def parse_query(query: Query, channel: Channel) -> ParsedQuery:
     text = abridge(query.text)
     folded = fold(text)
-    period, undated = find_period(folded, query.now, channel.latest_time)
+    period, undated = find_period(folded, query.now, channel.latest_time, query.zone)
     own = split_words(undated)
     words = {word: FRAMING_WORD if stem(word) in FRAMING else 1.0 for word in own}
     if _is_follow_up(undated, own, period):

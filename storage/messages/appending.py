@@ -25,6 +25,7 @@ class NewMessage(NamedTuple):
     reply_to: str | None = None
     addressed: bool = False
     edited: int | None = None
+    drew_on: str | None = None
 
     @classmethod
     def of(cls, message: Message) -> "NewMessage":
@@ -125,12 +126,12 @@ def insert(
     )
     sql.load(
         """messages (conversation, seq, time, id, author_id, kind, thread, reply_to,
-            addressed, claimed, edited, text, attached)""",
+            addressed, claimed, edited, text, attached, drew_on)""",
         [
             (
                 *(conversation.key, seq, new.time, new.id, new.author_id, new.kind),
                 *(new.thread, new.reply_to, int(new.addressed), int(claimed), new.edited),
-                *(new.text, new.attached),
+                *(new.text, new.attached, new.drew_on),
             )
             for seq, new in enumerate(new_messages, last_seq - len(new_messages) + 1)
         ],

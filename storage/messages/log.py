@@ -16,7 +16,7 @@ class Erasure(NamedTuple):
 
 _SELECT = """
     SELECT conversation, m.id, time, author_id, name, label, kind, text, attached, thread,
-        reply_to, addressed = 1, edited, seq
+        reply_to, addressed = 1, edited, drew_on, seq
     FROM messages m LEFT JOIN people ON people.space = ? AND people.id = author_id
     WHERE conversation = ? AND erased_in_epoch IS NULL AND
 """

@@ -39,10 +39,17 @@ class Message:
     addressed: bool
     """Part of an exchange with the bot: a question to it, or its reply."""
     edited: int | None
+    drew_on: str | None
+    """For a reply, the keys of the other conversations that its prompt held, with spaces."""
 
     @property
     def content(self) -> str:
         return f"{self.text}\n{self.attached}".lstrip("\n") if self.attached else self.text
+
+    @property
+    def conversations(self) -> set[int]:
+        """All that one must be allowed to read, to be shown this."""
+        return {self.conversation, *map(int, (self.drew_on or "").split())}
 
     @property
     def position(self) -> Position:

@@ -34,7 +34,7 @@ kinds = st.sampled_from(["person", "app", "bot"])
 def message(seq, text, kind="person", time=None):
     time = seq * 9 * HOUR if time is None else time
     return StoredMessage(
-        1, str(seq), time, "bo", "Bo", "Bo", kind, text, "", None, None, True, None, seq
+        1, str(seq), time, "bo", "Bo", "Bo", kind, text, "", None, None, True, None, None, seq
     )
 
 

@@ -2,7 +2,40 @@
 
 from storage.database import Sql
 
-_DEFINITIONS = ("ALTER TABLE fences RENAME TO import_cutoffs",)
+_DEFINITIONS = (
+    "ALTER TABLE fences RENAME TO import_cutoffs",
+    "ALTER TABLE conversations ADD COLUMN topic TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE conversations ADD COLUMN visibility TEXT",
+    "ALTER TABLE conversations ADD COLUMN shares INTEGER NOT NULL DEFAULT 1",
+    # Whether the channel has been told that another organisation's messages are stored.
+    "ALTER TABLE conversations ADD COLUMN told_external INTEGER NOT NULL DEFAULT 0",
+    # Whether `/memory everywhere` turned its listening on.
+    "ALTER TABLE conversations ADD COLUMN listens_with_server INTEGER NOT NULL DEFAULT 0",
+    # How far back its messages have been compared with the platform's.
+    "ALTER TABLE conversations ADD COLUMN rechecked_until BIGINT",
+    """UPDATE conversations SET visibility = 'direct' WHERE parent IS NOT NULL OR space = id
+        OR id LIKE 'slack:%:D%' OR (id LIKE 'slack:%' AND name LIKE 'mpdm-%')""",
+    "ALTER TABLE messages ADD COLUMN drew_on TEXT",
+    """CREATE TABLE message_files (
+        file_id TEXT NOT NULL,
+        conversation BIGINT NOT NULL,
+        message_id TEXT NOT NULL,
+        PRIMARY KEY (file_id, conversation, message_id)
+    )""",
+    """CREATE TABLE servers (
+        space TEXT PRIMARY KEY,
+        sharing INTEGER NOT NULL DEFAULT 0,
+        everywhere_days INTEGER
+    )""",
+    """CREATE TABLE preferences (
+        person TEXT PRIMARY KEY,
+        time_zone TEXT,
+        digest_conversation BIGINT,
+        digest_time TEXT,
+        digest_due BIGINT,
+        digested_until BIGINT
+    )""",
+)
 
 
 def migrate(sql: Sql) -> None:

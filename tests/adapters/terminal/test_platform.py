@@ -22,7 +22,7 @@ from adapters.terminal.markdown import split_settled
 from adapters.terminal.platform import TerminalPlatform
 from adapters.terminal.text import printable
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 COMMANDS = [
     CommandSpec("memory-type", "Choose", (Option("name", "Type", choices=("auto", "buffer")),)),
     CommandSpec("memory export", "Your messages"),

@@ -38,7 +38,7 @@ def test_a_long_reply_is_left_on_screen_once_and_ctrl_c_cancels_only_the_reply()
     child = pexpect.spawn(
         sys.executable,
         ["-c", BOT],
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parents[3],
         env={"PATH": os.defpath, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"},
         dimensions=(12, 80),
         encoding="utf-8",

@@ -62,7 +62,7 @@ def test_no_model_means_no_langchain():
         "asyncio.run(registry.Models(settings).get('any')); "
         "print([name for name in sys.modules if name.startswith(('langchain', 'openai'))])"
     )
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     assert subprocess.check_output([sys.executable, "-c", script], cwd=root).strip() == b"[]"
 
 

@@ -71,10 +71,10 @@ def test_best_agrees_with_sorting(scores, count):
     ],
 )
 def test_periods(text, first, after):
-    period, _ = find_period(f"what broke {text}?", A_WEDNESDAY, A_WEDNESDAY)
+    period, _ = find_period(f"what broke {text}?", A_WEDNESDAY, A_WEDNESDAY, UTC)
     assert [clock.day_of(time) for time in period] == [first, after]
 
 
 @pytest.mark.parametrize("text", ["may i ask", "port 2019", "31 february", "the last one"])
 def test_what_is_no_period(text):
-    assert find_period(text, A_WEDNESDAY, A_WEDNESDAY) == (None, text)
+    assert find_period(text, A_WEDNESDAY, A_WEDNESDAY, UTC) == (None, text)

@@ -135,7 +135,9 @@ class Channel:
 
     def question(self, text, by):
         time = self.time + clock.SECOND
-        return Message(1, "q", time, by.lower(), by, by, "person", text, "", None, None, True, None)
+        return Message(
+            1, "q", time, by.lower(), by, by, "person", text, "", None, None, True, None, None
+        )
 
     async def gather(self, text="well?", by="Ada", room=3000):
         return await self.manager.gather(

@@ -1,0 +1,3 @@
+from tests.adapters.slack.scene import scene, slack
+
+__all__ = ["scene", "slack"]
