@@ -116,7 +116,7 @@ def _stored_summaries(
     covered: dict[MessageKey | None, Summary] = {}
     for summary in reading.load(sql, conversation, segments.leaves_holding(sql, layer, positions)):
         inside = segments.messages_in(sql, conversation, summary.segment.stretch)
-        sources = {m.key for m in inside if m.seq <= checked and m.kind != "note"}
+        sources = {m.key for m in inside if m.seq <= checked and layer.is_made_from(m)}
         if sources <= keys:
             covered |= dict.fromkeys(sources, summary)
     return covered

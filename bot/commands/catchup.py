@@ -40,6 +40,8 @@ async def run(call: CommandCall) -> str:
     rate = access.rate_of(services.settings, call.platform, call.author)
     if await services.database.write(usage.pace, rate, clock.now()) != "allowed":
         raise Refusal(access.too_fast(services.settings))
+    if not call.scope.reads_history:
+        raise Refusal("You may not read this channel's history, so I cannot catch you up on it.")
     hears_all = conversation.listening_since or call.invocation.place.direct
     since, messages = await (_from_log if hears_all else _from_platform)(call, since)
     if not messages:
@@ -103,7 +105,7 @@ async def _from_log(call: CommandCall, since: int | None) -> Period:
             start = _after_speaking(call, earlier) or start
     stored = await reader.since(call.scope, start, MOST_MESSAGES)
     borrowed = await _borrow(call, [new for new in earlier if new.time >= start])
-    by_id = {message.id: message for message in (*borrowed, *stored)}
+    by_id = {message.id: message for message in (*borrowed, *stored) if call.scope.allows(message)}
     return Period(start, sorted(by_id.values(), key=attrgetter("position"))[-MOST_MESSAGES:])
 
 

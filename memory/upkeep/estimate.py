@@ -16,7 +16,7 @@ from memory.upkeep.planning import MERGED_SHARE, extraction_cost, leaf_length
 from storage.conversations import Conversation
 from storage.database import Sql
 from storage.derived import segments
-from storage.derived.segments import SOURCES, Layer
+from storage.derived.segments import Layer
 from storage.messages.message import END
 
 MOST_GAPS = 2000
@@ -48,7 +48,7 @@ def estimate(sql: Sql, conversation: Conversation, policy: Policy, window: int) 
 
     largest = stretches[counts.index(max(counts))]
     sample = list(islice(segments.messages_in(sql, conversation, largest), SAMPLE))
-    sources = [message for message in sample if message.kind in SOURCES[policy.layer]]
+    sources = [message for message in sample if layer.is_made_from(message)]
     length = leaf_length(policy, window)
     if policy.layer == "facts":
         room, sizes = extraction.line_tokens(window), list(map(extraction_cost, sources))

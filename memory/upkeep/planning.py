@@ -16,7 +16,7 @@ from storage import conversations
 from storage.conversations import Conversation
 from storage.database import Sql
 from storage.derived import facts, segments, summaries
-from storage.derived.segments import SOURCES, Layer, Stretch
+from storage.derived.segments import Layer, Stretch
 from storage.messages.message import START, Position, StoredMessage
 
 # Shares of the summary's budget.
@@ -120,7 +120,7 @@ def _batch(
     oldest = due.until
     is_full = False
     for message in segments.messages_in(sql, conversation, due):
-        if message.kind in SOURCES[layer.name]:
+        if layer.is_made_from(message):
             is_full = is_full or len(taken) == MOST_MESSAGES or not fits(message)
             if is_full and taken:
                 after = START
@@ -128,7 +128,7 @@ def _batch(
             taken.append(message)
         oldest = message.position
     if after == START:
-        # StoredFact no more than was read, so that a backfill of what came before reopens nothing.
+        # Cover no more than was read, so that a backfill of what came before reopens nothing.
         after = (oldest[0], oldest[1] - 1)
     return Batch(layer, Stretch(after, due.until), taken[::-1])
 

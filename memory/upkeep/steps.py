@@ -16,7 +16,7 @@ from memory.summaries.writing import Length
 from storage.conversations import Conversation
 from storage.database import Sql
 from storage.derived import facts, segments, summaries
-from storage.derived.segments import SOURCES, Content, Layer, Segment, Stretch
+from storage.derived.segments import Content, Layer, Segment, Stretch
 from storage.messages.message import StoredMessage
 
 
@@ -58,7 +58,7 @@ class Batch:
     def stands(self, sql: Sql, conversation: Conversation) -> bool:
         """False after an erasure, an edit or an arrival."""
         present = segments.messages_in(sql, conversation, self.stretch)
-        seqs = [message.seq for message in present if message.kind in SOURCES[self.layer.name]]
+        seqs = [message.seq for message in present if self.layer.is_made_from(message)]
         return seqs[::-1] == [message.seq for message in self.messages]
 
     def set_aside(self) -> Result:

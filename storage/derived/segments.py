@@ -14,7 +14,7 @@ from storage.conversations import Conversation
 from storage.database import Row, Sql
 from storage.database.padding import pad, unpad
 from storage.messages import log
-from storage.messages.message import END, START, Kind, Position, StoredMessage
+from storage.messages.message import END, START, Kind, Message, Position, StoredMessage
 from storage.messages.spans import Span
 
 LayerName = Literal["summary", "facts"]
@@ -35,6 +35,10 @@ _OLDEST = "ORDER BY until_time, until_seq LIMIT 1"
 class Layer(NamedTuple):
     conversation: int
     name: LayerName
+
+    def is_made_from(self, message: Message) -> bool:
+        """All readers share a layer, so a reply that drew on other channels stays out of it."""
+        return message.kind in SOURCES[self.name] and message.drew_on is None
 
 
 class Stretch(NamedTuple):
@@ -145,7 +149,7 @@ def latecomers(sql: Sql, layer: Layer, after_seq: int) -> list[Position]:
     # Adding 0 keeps the planner on the few newest seqs, and off the index of all times.
     rows = sql.rows(
         """SELECT time, seq FROM messages WHERE conversation = ? AND seq > ?
-        AND kind IN ? AND time + 0 <= ?""",
+        AND kind IN ? AND drew_on IS NULL AND time + 0 <= ?""",
         layer.conversation,
         after_seq,
         SOURCES[layer.name],

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -18,7 +19,7 @@ def citing(prompt, schema):
 
 
 def unstored(channel, texts):
-    return [channel.question(text, "Bo")._replace(id=str(n)) for n, text in enumerate(texts)]
+    return [replace(channel.question(text, "Bo"), id=str(n)) for n, text in enumerate(texts)]
 
 
 async def catch(channel, messages, steps=None):

@@ -156,3 +156,17 @@ async def test_a_model_that_loops_is_kept_to_one_round(channel):
     channel.model.script = lambda prompt, schema: "<b>Ada leads Atlas</b> " * 9
     await channel.say("Ada leads Atlas")
     assert (await channel.summary()).count("Atlas") == 1
+
+
+@pytest.mark.parametrize("name", ["summary", "graph"])
+async def test_a_reply_that_drew_on_another_channel_is_never_read_by_upkeep(channel, name):
+    await channel.choose(name)
+    shared = {"by": "Bot", "kind": "bot", "addressed": True, "drew_on": "99"}
+    first, _ = await channel.add(channel.new("Ada leads k1"), channel.new("It is k7", **shared))
+    await channel.overhear(filler(60))
+    await channel.say("hello")
+    calls = len(channel.model.prompts)
+    await channel.add(channel.new("It is k8", time=first.time + 1, **shared))
+    await channel.settle()
+    assert codes("\n".join(channel.model.prompts)) == ["k1"]
+    assert len(channel.model.prompts) == calls
