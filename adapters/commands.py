@@ -78,6 +78,10 @@ class Invocation(Protocol):
     def message_id(self) -> str | None:
         """Set when the command came as a message, which a platform may deliver twice."""
 
+    @property
+    def is_private(self) -> bool:
+        """Whether the author alone will see the answer."""
+
     async def is_admin(self) -> bool:
         """Whether the platform lets the author manage this channel."""
 

@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import cache
 from io import StringIO
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
 
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
@@ -68,6 +70,27 @@ def _check_ids(ids: frozenset[str]) -> frozenset[str]:
     if not all(re.fullmatch(r"[\w.:-]+", one_id) for one_id in ids):
         raise ValueError("should be IDs, not names or mentions, with commas between them")
     return ids
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    """By their folded spelling, and by their city alone."""
+    names = sorted(available_timezones(), key=len, reverse=True)
+    return {key.lower(): name for name in names for key in (name.rpartition("/")[2], name)}
+
+
+def find_zone(name: str) -> ZoneInfo | None:
+    """From an IANA name in any letter case, or its city: `europe/lisbon`, `New York`."""
+    found = _zone_names().get("_".join(name.lower().split()))
+    # The database's own names for offsets, such as GMT+2, have the opposite sign to people's.
+    is_ambiguous = name.lower().startswith(("gmt+", "gmt-"))
+    return ZoneInfo(found) if found and not is_ambiguous else None
+
+
+def _check_zone(name: str) -> str:
+    if zone := find_zone(name):
+        return zone.key
+    raise ValueError("should be a time zone's name, such as Europe/Lisbon")
 
 
 Names = Annotated[frozenset[str], NoDecode, BeforeValidator(_split_commas)]
@@ -160,6 +183,18 @@ class Settings(BaseSettings):
         default="auto", description="The memory type of channels that have chosen none."
     )
 
+    search_rounds: int = Field(
+        default=3,
+        ge=0,
+        le=10,
+        description="Rounds of searching that the model may do before it answers; 0 offers it "
+        "no tools.",
+    )
+    timezone: Annotated[str, AfterValidator(_check_zone)] | None = Field(
+        default=None,
+        description="The time zone of people who have none of their own, such as "
+        "`Europe/Lisbon`. Unset, the host's.",
+    )
     admins: Ids = Field(
         default=frozenset(), description="User IDs that are admins everywhere, comma-separated."
     )
@@ -170,8 +205,10 @@ class Settings(BaseSettings):
         default=2_000_000,
         description="Tokens a day for the whole bot, upkeep included; 0 is no limit.",
     )
-    daily_tokens_per_person: NonNegativeInt = Field(
-        default=0, description="Tokens a day for one person; 0 is no limit."
+    daily_tokens_per_person: NonNegativeInt | None = Field(
+        default=None,
+        description="Tokens a day for one person; 0 is no limit. Unset, a fifth of the bot's "
+        "cap, from which the terminal and `BACKSCROLL_ADMINS` are exempt.",
     )
     daily_tokens_per_channel: NonNegativeInt = Field(
         default=0, description="Tokens a day for one channel; 0 is no limit."

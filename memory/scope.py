@@ -15,6 +15,8 @@ class Scope:
     """By key."""
     reads_history: bool = True
     """False for someone whom the platform does not show the home conversation's past."""
+    incomplete: bool = False
+    """True if other channels are left out only because the platform could not be asked."""
 
     @property
     def conversations(self) -> list[Conversation]:

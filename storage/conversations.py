@@ -49,6 +49,8 @@ class Conversation:
     """As last seen. What an answer may draw on is asked of the platform instead."""
     shares: bool
     """False if an admin keeps it from being a source for other channels."""
+    server_shares: bool
+    """Whether sharing between channels is on for its server."""
 
 
 _SELECT = """
@@ -60,8 +62,9 @@ _SELECT = """
         COALESCE(own.persona, parent.persona),
         COALESCE(own.model, parent.model),
         COALESCE(own.retention_days, parent.retention_days),
-        own.topic, own.visibility, own.shares = 1
+        own.topic, own.visibility, own.shares = 1, COALESCE(servers.sharing, 0) = 1
     FROM conversations own LEFT JOIN conversations parent ON parent.id = own.parent
+        LEFT JOIN servers ON servers.space = own.space
 """
 
 
@@ -153,6 +156,16 @@ def with_retention(sql: Sql) -> list[Conversation]:
 
 def in_space(sql: Sql, space: str) -> list[Conversation]:
     rows = sql.rows(f"{_SELECT} WHERE own.space = ? ORDER BY own.key", space)
+    return [Conversation(*row) for row in rows]
+
+
+def sources_in(sql: Sql, spaces: list[str]) -> list[Conversation]:
+    """Those that may be sources for other channels, if their readers allow it."""
+    rows = sql.rows(
+        f"""{_SELECT} WHERE own.space IN ? AND own.last_seq > 0 AND own.shares = 1
+        AND own.parent IS NULL AND COALESCE(own.visibility, '') <> 'direct' ORDER BY own.key""",
+        spaces,
+    )
     return [Conversation(*row) for row in rows]
 
 

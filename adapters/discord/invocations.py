@@ -33,6 +33,10 @@ class _Invocation(ABC):
     async def is_admin(self) -> bool:
         return self.place.direct or self.permissions.manage_channels
 
+    @property
+    def is_private(self) -> bool:
+        return self.place.direct or self.message_id is None
+
     async def progress(self, text: str) -> None:
         parts = split(text)
         if parts and time.monotonic() >= self._next_progress:

@@ -28,6 +28,7 @@ class SlackInvocation:
     author: Author
     line: str
     message_id: str | None = None
+    is_private = True
     response_url: str | None = field(default=None, repr=False)
     _next_progress: float = 0.0
     _progress_pause: float = _FIRST_PROGRESS_PAUSE

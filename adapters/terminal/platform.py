@@ -177,6 +177,7 @@ class _Invocation:
     author: Author
     line: str
     message_id: None = None
+    is_private: bool = True
 
     async def is_admin(self) -> bool:
         return True

@@ -13,7 +13,9 @@ from bot.commands import (
     optout,
     remember,
     search,
+    share,
     show,
+    timezone,
     usage,
     why,
 )
@@ -30,7 +32,9 @@ COMMANDS = (
     export.COMMAND,
     listen.LISTEN,
     listen.BACKFILL,
+    share.COMMAND,
     configure.COMMAND,
+    timezone.COMMAND,
     usage.COMMAND,
     catchup.COMMAND,
 )

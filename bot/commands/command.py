@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from typing import Literal
 
 from adapters.commands import Answer, CommandSpec, Invocation, Option
@@ -10,6 +11,7 @@ from adapters.posts import Author
 from bot.ingest.conversion import address_of, storable
 from bot.limits.access import is_local
 from bot.runtime.services import Services
+from bot.zones import zone_of
 from memory.scope import Scope
 from storage.conversations import Address, Conversation
 
@@ -28,6 +30,7 @@ class CommandCall:
     platform: Platform
     invocation: Invocation
     scope: Scope
+    """What all who will see the command's answer may read."""
     arguments: Arguments
 
     @property
@@ -52,6 +55,29 @@ class CommandCall:
             or self.author.id in self.services.settings.admins
             or await self.invocation.is_admin()
         )
+
+    async def is_server_admin(self) -> bool:
+        is_listed = self.author.id in self.services.settings.admins
+        return is_listed or await self.invocation.is_server_admin()
+
+    async def require_server_admin(self) -> None:
+        if is_local(self.platform) or self.conversation.space == self.conversation.id:
+            raise Refusal("That is a setting of a whole server. Run it in one of its channels.")
+        if not await self.is_server_admin():
+            raise Refusal(
+                "Only a server admin can do that: someone with Manage Server on Discord, or a "
+                "workspace admin on Slack."
+            )
+
+    async def zone(self) -> tzinfo:
+        return await zone_of(self.services, self.platform, self.author.id)
+
+    def require_history(self) -> None:
+        if not self.scope.reads_history:
+            raise Refusal(
+                "You may not read this channel's history, so I cannot show you any of it. "
+                "Ask an admin for Read Message History."
+            )
 
     async def announce(self, text: str) -> None:
         """Tell the channel. In a DM, the command's own answer tells everyone there is."""

@@ -60,23 +60,38 @@ async def _retention(call: CommandCall, value: str | None) -> Answer | str:
     return f"{kept} {receipt(erased)}" if older else kept
 
 
+async def _share(call: CommandCall, _: str | None) -> str:
+    value = call.arguments["value"].lower()
+    if value not in ("off", "default", "on"):
+        raise Refusal("Write `/memory set share off` or `/memory set share default`.")
+    await _save(call, "shares", int(value != "off"))
+    if value == "off":
+        return "No answer elsewhere will draw on this channel."
+    return "Where sharing is on, answers elsewhere may draw on this channel, for its readers only."
+
+
 async def _save(call: CommandCall, setting: Setting, value: str | int) -> Conversation:
     """An empty value is a choice too, so a private thread can differ from its parent."""
     key = call.conversation.key
     return await call.services.database.write(conversations.configure, key, setting, value)
 
 
-_SETTERS = {"persona": _persona, "model": _model, "retention": _retention}
+_SETTERS = {"persona": _persona, "model": _model, "retention": _retention, "share": _share}
 
 COMMAND = Command(
     CommandSpec(
         "memory set",
-        "Set this channel's persona, model or retention",
+        "Set this channel's persona, model, retention or share",
         (
             Option(
-                "setting", "persona, model or retention", required=True, choices=tuple(_SETTERS)
+                "setting",
+                "persona, model, retention or share",
+                required=True,
+                choices=tuple(_SETTERS),
             ),
-            Option("value", "A system prompt, a model, or days to keep; or default", required=True),
+            Option(
+                "value", "A system prompt, a model, days to keep, or off; or default", required=True
+            ),
             CONFIRM,
         ),
     ),

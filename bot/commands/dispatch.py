@@ -3,15 +3,15 @@
 import logging
 
 from adapters.commands import Answer, Invocation
-from adapters.platform import Platform, PlatformError
+from adapters.platform import Audience, Platform, PlatformError
 from bot.commands import COMMANDS
 from bot.commands.command import CommandCall, Refusal
 from bot.commands.parsing import parse
 from bot.ingest.conversion import address_of, storable
 from bot.limits import access
+from bot.limits.scopes import scope_for
 from bot.runtime.services import Services
-from memory.scope import Scope
-from storage import conversations
+from storage import clock, conversations, usage
 from storage.database import StorageError
 from storage.messages import questions
 
@@ -52,8 +52,13 @@ async def _run(services: Services, platform: Platform, invocation: Invocation) -
     allowed = access.may_use(services.settings, platform, place, invocation.author)
     if not allowed and (command.access != "data subject" or command.needs_admin(arguments)):
         raise Refusal("This bot is not set up for you to use here. Ask whoever runs it.")
+    rate = access.command_rate_of(services.settings, platform, invocation.author)
+    if await services.database.write(usage.pace, rate, clock.now()) != "allowed":
+        raise Refusal(f"That is over {rate.per_minute} commands a minute. Try again in a minute.")
     conversation = await services.database.write(conversations.enter, address_of(place))
-    call = CommandCall(services, platform, invocation, Scope(conversation), arguments)
+    audience = Audience(place, invocation.author, invocation.is_private)
+    scope = await scope_for(services, platform, audience, conversation)
+    call = CommandCall(services, platform, invocation, scope, arguments)
     if command.needs_admin(arguments) and not await call.is_admin():
         raise Refusal("Only an admin can do that. Ask someone who manages this channel.")
     return await command.run(call)

@@ -1,6 +1,7 @@
 import asyncio
 import io
 from contextlib import aclosing
+from dataclasses import replace
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from adapters.commands import Answer, CommandSpec, File
@@ -14,13 +15,15 @@ LARGEST_BEFORE_COMPRESSION = 80_000_000
 
 
 async def run(call: CommandCall) -> Answer | str:
-    author_id = None if await call.is_admin() else call.author.id
+    author_id = None if call.scope.reads_history and await call.is_admin() else call.author.id
+    # People may always have what they said themselves.
+    scope = replace(call.scope, reads_history=True)
     too_large = Refusal(
         "That is too large to send here. Ask whoever runs me for "
         f"`backscroll export --channel {call.conversation.id}`."
     )
     content = bytearray()
-    async with aclosing(export_pages(call.services.reader, call.scope, author_id)) as pages:
+    async with aclosing(export_pages(call.services.reader, scope, author_id)) as pages:
         async for page in pages:
             content += page
             if len(content) > LARGEST_BEFORE_COMPRESSION:

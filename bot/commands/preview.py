@@ -1,7 +1,5 @@
 """What a memory type would send if someone asked a question now."""
 
-from datetime import UTC
-
 from bot.answering.plan import plan_answer
 from bot.commands.command import CommandCall
 from bot.ingest.conversion import storable
@@ -26,6 +24,11 @@ async def preview(call: CommandCall, choice: Choice, *, as_if_asked: bool) -> Co
     (question,) = await services.database.read(appending.unstored, conversation, [new])
     model = await services.model_for(conversation)
     plan = await plan_answer(
-        services, model, LoadedQuestion(conversation, question, []), call.scope, UTC, choice=choice
+        services,
+        model,
+        LoadedQuestion(conversation, question, []),
+        call.scope,
+        await call.zone(),
+        choice=choice,
     )
     return plan.context

@@ -20,6 +20,7 @@ LONGEST_SUMMARY = 4_000
 
 
 async def run(call: CommandCall) -> Answer:
+    call.require_history()
     services, conversation = call.services, call.conversation
     choice = services.memory.choice(conversation)
     context = await preview(call, choice, as_if_asked=False)
@@ -49,6 +50,12 @@ async def _status(call: CommandCall, choice: Choice) -> str:
         lines.append("Listening is on: I store every message here.")
     elif not call.invocation.place.direct:
         lines.append("Listening is off: I store only what is said to me.")
+    if conversation.server_shares:
+        lines.append(
+            "Sharing is on: answers may draw on other channels that their readers may read."
+        )
+    if not conversation.shares:
+        lines.append("This channel is never a source for others.")
     if conversation.retention_days:
         lines.append(f"Messages are kept for {counted(conversation.retention_days, 'day')}.")
     if conversation.model:

@@ -5,6 +5,9 @@ from adapters.posts import Author, Place
 from bot.settings import Settings
 from storage.usage import Rate
 
+# Commands are mostly cheap, and setting a channel up takes several.
+COMMANDS_PER_ANSWER = 3
+
 
 def is_local(platform: Platform) -> bool:
     """Whoever is at the terminal is the operator, and has the database file anyway."""
@@ -12,8 +15,14 @@ def is_local(platform: Platform) -> bool:
 
 
 def serves_place(settings: Settings, place: Place) -> bool:
-    _, server, channel = place.conversation.split(":")
-    channels = {channel, place.thread, place.parent and place.parent.rpartition(":")[2]}
+    parent = place.parent and place.parent.rpartition(":")[2]
+    return serves_conversation(settings, place.conversation, place.thread, parent)
+
+
+def serves_conversation(settings: Settings, conversation: str, *other_ids: str | None) -> bool:
+    """A thread is also allowed by `other_ids`: its own ID, or its parent channel's."""
+    _, server, channel = conversation.split(":")
+    channels = {channel, *other_ids}
     return (not settings.allowed_servers or server in settings.allowed_servers) and (
         not settings.allowed_channels or not settings.allowed_channels.isdisjoint(channels)
     )
@@ -40,6 +49,11 @@ def person_key(platform: Platform, author: Author) -> str | None:
 def rate_of(settings: Settings, platform: Platform, author: Author) -> Rate:
     person = person_key(platform, author)
     return Rate(person, settings.messages_per_minute) if person else Rate("", 0)
+
+
+def command_rate_of(settings: Settings, platform: Platform, author: Author) -> Rate:
+    person, answers = rate_of(settings, platform, author)
+    return Rate(f"commands of {person}", COMMANDS_PER_ANSWER * answers)
 
 
 def too_fast(settings: Settings) -> str:

@@ -26,6 +26,8 @@ from storage.usage import Purpose, Spent
 UPKEEP_SHARE = 0.75
 SHORTEST_USEFUL_REPLY = 64
 WHOLE_BOT = "bot"
+# Unless the operator sets another cap, it takes this many people to use up the day.
+SHARES_OF_A_DAY = 5
 
 
 class Payer(NamedTuple):
@@ -79,8 +81,21 @@ class Meter:
             Account(f"in {payer.conversation}", settings.daily_tokens_per_channel, "This channel"),
         ]
         if payer.person:
-            accounts.append(Account(f"by {payer.person}", settings.daily_tokens_per_person, "You"))
+            accounts.append(Account(f"by {payer.person}", self._cap_of(payer.person), "You"))
         return accounts
+
+    def _cap_of(self, person: str) -> int:
+        settings = self._settings
+        if settings.daily_tokens_per_person is not None:
+            return settings.daily_tokens_per_person
+        is_exempt = person.partition(":")[2] in settings.admins
+        return 0 if is_exempt else -(-settings.daily_tokens // SHARES_OF_A_DAY)
+
+    async def left_today(self, payer: Payer) -> int | None:
+        """What the tightest of the payer's caps still allows. None if there is no cap."""
+        capped = [account for account in self.accounts(payer) if account.cap]
+        left = [account.cap - sum(await self.spent_today(account.name)) for account in capped]
+        return max(min(left), 0) if left else None
 
     async def spent_today(self, account: str) -> Spent:
         return await self._database.read(usage.spent, clock.day_of(clock.now()), account)

@@ -1,0 +1,60 @@
+"""Decides what an answer may draw on: only channels that all who can see it may read now."""
+
+import logging
+
+from adapters.platform import Audience, Platform, PlatformError
+from bot.limits import access
+from bot.runtime.services import Services
+from memory.scope import Scope
+from storage import conversations, servers
+from storage.conversations import Conversation
+from storage.database import Sql
+
+logger = logging.getLogger(__name__)
+
+INCOMPLETE = "I could not check who may read the other channels, so I used only this one."
+
+
+async def scope_for(
+    services: Services, platform: Platform, audience: Audience, home: Conversation
+) -> Scope:
+    """The platform is asked each time, as stored permissions could be out of date."""
+    reads_history = False
+    try:
+        reads_history = await platform.may_read_history(audience.place, audience.asker)
+        others = await _readable_others(services, platform, audience, home)
+    except PlatformError as error:
+        logger.warning("Could not check who may read what. %s", error)
+        return Scope(home, reads_history=reads_history, incomplete=True)
+    return Scope(home, {other.key: other for other in others}, reads_history)
+
+
+async def _readable_others(
+    services: Services, platform: Platform, audience: Audience, home: Conversation
+) -> list[Conversation]:
+    if access.is_local(platform) or not (home.server_shares or _is_in_no_server(home)):
+        return []
+    candidates = [
+        source
+        for source in await services.database.read(_shared_with, home)
+        if source.key != home.key and access.serves_conversation(services.settings, source.id)
+    ]
+    if not candidates:
+        return []
+    readable = await platform.readable(audience, [source.id for source in candidates])
+    return [source for source in candidates if source.id in readable]
+
+
+def _is_in_no_server(home: Conversation) -> bool:
+    """A Discord DM is in none, and so draws on each of the person's servers that shares."""
+    return home.space == home.id
+
+
+def _shared_with(sql: Sql, home: Conversation) -> list[Conversation]:
+    platform = home.id.partition(":")[0]
+    spaces = [
+        space
+        for space in servers.sharing(sql)
+        if space == home.space or (_is_in_no_server(home) and space.startswith(f"{platform}:"))
+    ]
+    return conversations.sources_in(sql, spaces) if spaces else []
