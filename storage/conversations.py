@@ -95,16 +95,8 @@ def lock(sql: Sql, key: int) -> Conversation:
 
 def enter(sql: Sql, address: Address) -> Conversation:
     """Lock a conversation, first creating it or bringing its description up to date."""
-    found = sql.rows(
-        """UPDATE conversations SET name = COALESCE(NULLIF(?, ''), name),
-            site = COALESCE(NULLIF(?, ''), site), parent = COALESCE(?, parent),
-            topic = COALESCE(?, topic), visibility = COALESCE(?, visibility)
-        WHERE id = ? RETURNING key""",
-        *(address.name, address.site, address.parent, address.topic, address.visibility),
-        address.id,
-    )
-    if found:
-        return get(sql, found[0][0])
+    if conversation := describe(sql, address):
+        return conversation
     space = space_of(address.id)
     lock_space(sql, space)
     sql.run(
@@ -114,6 +106,19 @@ def enter(sql: Sql, address: Address) -> Conversation:
         space,
     )
     return enter(sql, address)
+
+
+def describe(sql: Sql, address: Address) -> Conversation | None:
+    """Like `enter`, but it creates no conversation."""
+    found = sql.rows(
+        """UPDATE conversations SET name = COALESCE(NULLIF(?, ''), name),
+            site = COALESCE(NULLIF(?, ''), site), parent = COALESCE(?, parent),
+            topic = COALESCE(?, topic), visibility = COALESCE(?, visibility)
+        WHERE id = ? RETURNING key""",
+        *(address.name, address.site, address.parent, address.topic, address.visibility),
+        address.id,
+    )
+    return get(sql, found[0][0]) if found else None
 
 
 def lock_space(sql: Sql, space: str) -> None:
@@ -186,7 +191,9 @@ def reset(sql: Sql, key: int) -> None:
     sql.run(
         """UPDATE conversations SET name = '', last_asked = NULL, memory_type = NULL,
             memory_size = NULL, listening_since = NULL, persona = NULL, model = NULL,
-            retention_days = NULL, topic = ''
+            retention_days = NULL, topic = '', shares = 1, told_external = 0,
+            listens_with_server = 0, rechecked_until = NULL,
+            visibility = NULLIF(visibility, 'public')
         WHERE key = ?""",
         key,
     )

@@ -4,7 +4,6 @@ import asyncio
 import io
 import mimetypes
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -17,6 +16,8 @@ from adapters.platform import Platform, PlatformError
 from adapters.posts import Attachment
 from bot.output.wording import literal
 from memory.model import Image
+from storage.messages import attached
+from storage.messages.attached import Piece
 
 MAX_FILE_BYTES = 20 * 10**6
 MAX_FILES = 10
@@ -28,7 +29,6 @@ MAX_PDF_MEMORY_BYTES = 512 * 2**20
 MAX_IMAGE_PIXELS = 50 * 10**6
 IMAGE_SIDE_PIXELS = 1536
 
-_HEADER = re.compile(r"^\[(?:file|image): .*\]$", re.MULTILINE)
 _IMAGE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _UNREADABLE_KIND = "is not a kind that I read. Send UTF-8 text, a PDF or an image."
 _EXIT_CUT, _EXIT_ENCRYPTED = 3, 4
@@ -56,12 +56,12 @@ class _Reading:
 
 
 def names_only(attachments: Sequence[Attachment]) -> str:
-    return "\n".join(map(_header, attachments))
+    return _in_order([piece_of(attachment) for attachment in attachments])
 
 
-def names_in(attached: str) -> set[str]:
-    """The headers in what `names_only` or `read_attachments` gave."""
-    return set(_HEADER.findall(attached))
+def _in_order(pieces: Sequence[Piece]) -> str:
+    """Images go last, where their description is added."""
+    return attached.joined(sorted(pieces, key=lambda piece: piece.is_image))
 
 
 async def read_attachments(platform: Platform, attachments: Sequence[Attachment]) -> Attached:
@@ -70,17 +70,17 @@ async def read_attachments(platform: Platform, attachments: Sequence[Attachment]
     surplus = _Reading(problem=f"is past my {MAX_FILES} files a message. Send it by itself.")
     readings += [surplus] * len(attachments[MAX_FILES:])
     allowance = _allowance([len(reading.text) for reading in readings])
-    lines, notes = [], []
+    pieces, notes = [], []
     for attachment, reading in zip(attachments, readings, strict=True):
         kept = reading.text[:allowance]
-        lines += [_header(attachment), kept]
+        pieces.append(piece_of(attachment, kept))
         name = literal(attachment.name)
         if reading.problem:
             notes.append(f"{name} {reading.problem}")
         elif reading.cut or kept != reading.text:
             notes.append(f"{name} is long: I read its first {len(kept):,} characters.")
     images = tuple(reading.image for reading in readings if reading.image)
-    return Attached("\n".join(filter(None, lines)), images, tuple(notes))
+    return Attached(_in_order(pieces), images, tuple(notes))
 
 
 def _allowance(lengths: Sequence[int]) -> int:
@@ -94,9 +94,9 @@ def _allowance(lengths: Sequence[int]) -> int:
     return MAX_CHARACTERS
 
 
-def _header(attachment: Attachment) -> str:
-    name = " ".join(attachment.name.split())
-    return f"[{'image' if _is_image(attachment) else 'file'}: {name}]"
+def piece_of(attachment: Attachment, text: str = "") -> Piece:
+    kind = "image" if _is_image(attachment) else "file"
+    return Piece.of(f"{kind}: {attachment.name.strip() or 'unnamed'}", text)
 
 
 def _is_image(attachment: Attachment) -> bool:

@@ -2,11 +2,12 @@
 
 import re
 
-from adapters.posts import Author, Place, Post
+from adapters.posts import Author, Part, Place, Post
 from bot.ingest.attachments import names_only
 from storage import clock
 from storage.conversations import Address, Conversation
 from storage.messages.appending import NewMessage
+from storage.messages.attached import Piece, joined
 from storage.messages.message import Message
 
 LONGEST_MESSAGE = 50_000
@@ -28,8 +29,34 @@ def address_of(place: Place) -> Address:
 
 def place_of(conversation: Conversation, thread: str | None = None, direct: bool = False) -> Place:
     return Place(
-        conversation.id, conversation.name, thread, conversation.parent, direct, conversation.site
+        conversation.id,
+        conversation.name,
+        thread,
+        conversation.parent,
+        direct,
+        conversation.site,
+        conversation.topic,
+        conversation.visibility,
     )
+
+
+def attached_of(post: Post) -> str:
+    """All that came with a post: its parts whole, and its files by name."""
+    if not (post.parts or post.attachments):
+        return ""
+    parts = joined(Piece.of(_label(part), part.text[:LONGEST_MESSAGE]) for part in post.parts)
+    return storable(f"{parts}\n{names_only(post.attachments)}".strip("\n"))
+
+
+def _label(part: Part) -> str:
+    origin = part.origin.strip()
+    match part.kind:
+        case "forward":
+            return f"forwarded from {origin}" if origin else "forwarded"
+        case "preview":
+            return f"link preview: {origin}" if origin else "link preview"
+        case "title":
+            return "thread title"
 
 
 def new_message_of(post: Post) -> NewMessage:
@@ -41,7 +68,7 @@ def new_message_of(post: Post) -> NewMessage:
         author=storable(post.author.name),
         kind=post.author.kind,
         text=storable(post.text[:LONGEST_MESSAGE]),
-        attached=storable(names_only(post.attachments)) if post.attachments else "",
+        attached=attached_of(post),
         thread=post.place.thread,
         reply_to=post.reply_to,
         addressed=post.addressed,

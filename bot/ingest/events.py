@@ -14,6 +14,7 @@ from bot.commands.dispatch import dispatch
 from bot.ingest.conversion import address_of, new_message_of
 from bot.ingest.history import apply_edit
 from bot.ingest.listening import Listening
+from bot.ingest.message_files import erase_file
 from bot.limits import access
 from bot.runtime.services import Services
 from bot.runtime.tasks import Tasks, contained
@@ -117,6 +118,15 @@ class Events:
     async def on_delete(self, conversation: str, message_ids: Sequence[str]) -> None:
         address, selection = Address(conversation), Selection(ids=message_ids)
         await _retry(lambda: self._services.forgetting.erase(address, selection))
+
+    @_event
+    async def on_file_delete(self, space: str, file_id: str) -> None:
+        await _retry(lambda: erase_file(self._services, space, file_id))
+
+    @_event
+    async def on_channel_change(self, platform: Platform, place: Place) -> None:
+        write = self._services.database.write
+        await _retry(lambda: write(conversations.describe, address_of(place)))
 
     @_event
     async def on_thread_delete(self, conversation: str, thread: str) -> None:

@@ -7,14 +7,13 @@ from dataclasses import asdict, dataclass
 
 from adapters.platform import Platform
 from adapters.posts import Post
-from bot.ingest.attachments import names_in
-from bot.ingest.conversion import address_of, new_message_of, place_of
+from bot.ingest.conversion import new_message_of, place_of
 from bot.output.wording import tallied, url_of
 from bot.runtime.services import Services
 from storage import clock, conversations, leases
 from storage.conversations import Address, Conversation
 from storage.leases import Job
-from storage.messages import appending, log
+from storage.messages import appending, attached, log
 from storage.messages.appending import Tally
 from storage.messages.erasing import Selection
 from storage.messages.message import END, Message
@@ -140,9 +139,7 @@ async def apply_edit(services: Services, post: Post) -> None:
         return
     new = new_message_of(post)
     for old in await database.read(log.by_ids, conversation, [post.id]):
-        # The files' text stays unless one of them was removed.
-        if names_in(old.attached) <= names_in(new.attached):
-            new = new._replace(attached=old.attached or new.attached)
+        new = new._replace(attached=attached.after_edit(old.attached, new.attached))
     await services.forgetting.edit(conversation, new)
 
 
@@ -158,7 +155,7 @@ async def _store(services: Services, conversation: Conversation, posts: Sequence
     new_messages = [
         new_message_of(post)._replace(addressed=False)
         for post in posts
-        if post.author.kind != "bot" and (post.text or post.attachments)
+        if post.author.kind != "bot" and (post.text or post.attachments or post.parts)
     ]
-    address = address_of(place_of(conversation))
+    address = Address(conversation.id)
     return await services.database.write(appending.append_history, address, new_messages)

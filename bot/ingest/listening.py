@@ -4,8 +4,8 @@ import asyncio
 
 from adapters.platform import Platform
 from adapters.posts import Post
-from bot.answering.reading import read_documents
 from bot.ingest.conversion import address_of, new_message_of
+from bot.ingest.message_files import read_files
 from bot.runtime.queues import Queues
 from bot.runtime.services import Services
 from storage.conversations import Address
@@ -28,9 +28,8 @@ class Listening:
         if post.attachments:
             # Alone, so that files are downloaded only for a message that was stored.
             if await self._store(address, [new]):
-                attached = await read_documents(platform, post)
-                await self._services.forgetting.attach(address.id, post.id, attached)
-        elif new.text:
+                await read_files(self._services, platform, post)
+        elif new.text or new.attached:
             await self._store_with_others(address, new)
 
     async def caught_up(self, conversation: str) -> None:
