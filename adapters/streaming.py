@@ -3,10 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Protocol, Self
 
 from adapters.outages import retried
+from adapters.platform import PlatformError
 
 
 class RateBudget:
@@ -73,6 +75,8 @@ class StreamedReply:
         self._budgets = budgets
         self._interval = interval
         self._chunks: list[str] = []
+        self._status = ""
+        self._status_showing = False
         self._ids = list(existing)
         self._showing: dict[str, str] = {}
         self._written = asyncio.Event()
@@ -89,6 +93,9 @@ class StreamedReply:
             await asyncio.wait([self._pump])
         if self._pump and not self._pump.cancelled():
             self._pump.exception()  # Only `finish` reports a failure; asyncio need not log it.
+        if self._status_showing:
+            with suppress(PlatformError):
+                await self._delete_beyond(0)
 
     @property
     def message_ids(self) -> Sequence[str]:
@@ -97,26 +104,38 @@ class StreamedReply:
     def write(self, text: str) -> None:
         self._chunks.append(text)
         self._written.set()
-        if self._pump is None and text.strip():
-            self._pump = asyncio.create_task(self._stream())
+        if text.strip():
+            self._status = ""
+            self._start()
 
     def retract(self) -> None:
         self._chunks.clear()
 
+    def status(self, text: str) -> None:
+        self._status = text.strip()
+        self._written.set()
+        if self._status:
+            self._start()
+
     async def finish(self) -> None:
         self._finishing = True
+        self._status = ""
         if self._pause and not self._pause.expired():
             self._pause.reschedule(0)
         if self._pump:
             await self._pump
-        parts = await self._show()
-        while len(self._ids) > parts:
-            await self._sender.delete(self._ids[-1])
-            self._ids.pop()
+        await self._delete_beyond(await self._show())
+
+    def _start(self) -> None:
+        if self._pump is None:
+            self._pump = asyncio.create_task(self._stream())
 
     async def _stream(self) -> None:
         while not self._finishing:
-            await self._show()
+            parts = await self._show()
+            # Retracted text goes at once. Messages from before a restart may yet be overwritten.
+            if parts and (self._status_showing or self._ids[-1] in self._showing):
+                await self._delete_beyond(parts)
             if not self._finishing:
                 await self._wait_for_turn()
 
@@ -136,7 +155,8 @@ class StreamedReply:
     async def _show(self) -> int:
         """Bring the messages up to date with the text so far, and return how many that takes."""
         self._written.clear()
-        parts = self._split("".join(self._chunks))
+        status = self._status
+        parts = self._split(status)[:1] if status else self._split("".join(self._chunks))
         for index, part in enumerate(parts):
             posted = index < len(self._ids)
             if posted and self._showing.get(self._ids[index]) == part:
@@ -148,4 +168,11 @@ class StreamedReply:
             else:
                 self._ids.append(await retried(partial(self._sender.send, part)))
             self._showing[self._ids[index]] = part
+        if parts:
+            self._status_showing = bool(status)
         return len(parts)
+
+    async def _delete_beyond(self, count: int) -> None:
+        while len(self._ids) > count:
+            await retried(partial(self._sender.delete, self._ids[-1]))
+            self._showing.pop(self._ids.pop(), None)

@@ -101,3 +101,49 @@ async def test_leaving_without_finishing_stops_the_stream():
         reply.write("a")
         await screen.next_request()
     assert asyncio.all_tasks() == before
+
+
+async def test_a_status_stands_in_for_the_answer_until_more_is_written():
+    async with reply_on(screen := Screen()) as reply:
+        reply.status("Searching")
+        assert await screen.next_request() == "Searching"
+        reply.write("Found")
+        assert await screen.next_request() == "Found"
+        reply.status("Reading")
+        assert await screen.next_request() == "Reading"
+        reply.write(" it")
+        await reply.finish()
+    assert screen.messages == {"m0": "Found it"}
+
+
+async def test_a_status_after_a_retraction_leaves_nothing_of_the_earlier_text():
+    async with reply_on(screen := Screen()) as reply:
+        reply.write("one two three four five six")
+        await screen.next_request(), await screen.next_request()
+        reply.retract()
+        reply.status("Searching")
+        await screen.next_request()
+        assert screen.messages == {"m0": "Searching"}
+        reply.write("No")
+        await reply.finish()
+    assert screen.messages == {"m0": "No"}
+
+
+async def test_a_retraction_and_a_shorter_answer_leave_only_that_answer():
+    async with reply_on(screen := Screen()) as reply:
+        reply.write("one two three four five six")
+        await screen.next_request(), await screen.next_request()
+        reply.retract()
+        reply.write("No")
+        await reply.finish()
+    assert (screen.messages, reply.message_ids) == ({"m0": "No"}, ("m0",))
+
+
+@pytest.mark.parametrize("finished", [True, False])
+async def test_a_status_that_no_answer_follows_is_deleted(finished):
+    async with reply_on(screen := Screen()) as reply:
+        reply.status("Searching")
+        await screen.next_request()
+        if finished:
+            await reply.finish()
+    assert screen.messages == {}
