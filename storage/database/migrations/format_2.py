@@ -20,8 +20,10 @@ _DEFINITIONS = (
         file_id TEXT NOT NULL,
         conversation BIGINT NOT NULL,
         message_id TEXT NOT NULL,
+        header_hash BIGINT NOT NULL,
         PRIMARY KEY (file_id, conversation, message_id)
     )""",
+    "CREATE INDEX files_by_message ON message_files (conversation, message_id)",
     """CREATE TABLE servers (
         space TEXT PRIMARY KEY,
         sharing INTEGER NOT NULL DEFAULT 0,
@@ -35,6 +37,25 @@ _DEFINITIONS = (
         digest_due BIGINT,
         digested_until BIGINT
     )""",
+    # Stretches of the log in which a reply's sources have yet to be found.
+    """CREATE TABLE untraced_replies (
+        conversation BIGINT NOT NULL,
+        seq BIGINT NOT NULL,
+        spans BLOB,
+        summary_spans BLOB,
+        PRIMARY KEY (conversation, seq)
+    )""",
+    # What an erasure has yet to select, in one or more parts.
+    """CREATE TABLE erasure_parts (
+        erasure TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        conversation BIGINT NOT NULL,
+        selection TEXT NOT NULL,
+        after_seq BIGINT NOT NULL,
+        last_seq BIGINT NOT NULL,
+        PRIMARY KEY (erasure, number)
+    )""",
+    "CREATE INDEX erasure_parts_by_conversation ON erasure_parts (conversation)",
 )
 
 
