@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from typing import NamedTuple
 
+from memory.scope import Scope
 from storage.messages.message import Message
 from storage.messages.spans import Span
 
@@ -34,16 +36,24 @@ class Context:
     notes: Sequence[Quote] = ()
     nearby: Sequence[Quote] = ()
     """The question's thread and the message that it replies to, where `recent` lacks them."""
+    about: Quote | None = None
+    """The asker's note about themselves, which is kept outside the scope."""
+    scope: Scope | None = None
+    zone: tzinfo = UTC
+    shortfall: str | None = None
+    """A sentence for the asker, when the context holds less than they asked for."""
 
     def quotes(self) -> Iterator[Quote]:
         for layer in (self.notes, self.recalled, self.nearby, self.recent):
             yield from layer
+        if self.about:
+            yield self.about
 
     def spans(self) -> list[Span]:
         """Covers every stored message that the context holds or was derived from."""
         spans: list[Span] = []
         previous_seq = None
-        messages = (quote.message for quote in self.quotes())
+        messages = (quote.message for quote in self.quotes() if quote is not self.about)
         for seq, time in sorted((m.key.seq, m.time) for m in messages if m.key):
             if seq - 1 == previous_seq and time >= spans[-1][1]:
                 spans[-1] = (spans[-1][0], time)

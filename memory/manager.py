@@ -5,21 +5,22 @@ from dataclasses import replace
 from datetime import UTC, tzinfo
 
 from memory.context import Context, Quote
+from memory.notes import notes_that_fit
 from memory.recall import Recall
 from memory.scope import Scope
-from memory.transcript import Budget, fitted
+from memory.transcript import Budget, fitted, total_cost
 from memory.types import choose, find_type
 from memory.types.base import Choice, MemoryType
 from memory.view import View
 from storage.conversations import Conversation
 from storage.database import Database
-from storage.messages import log
-from storage.messages.message import Message
+from storage.messages.message import Message, StoredMessage
 
+NOTES_TOKENS = 1_000
+ABOUT_TOKENS = 400
 # Shares of the room in the model's window, taken before the memory type has its turn.
 NOTES_SHARE = 0.25
 NEARBY_SHARE = 0.4
-MOST_NOTES = 200
 
 
 class MemoryManager:
@@ -40,24 +41,29 @@ class MemoryManager:
         nearby: Sequence[Message] = (),
         choice: Choice | None = None,
         zone: tzinfo = UTC,
+        about: StoredMessage | None = None,
     ) -> Context:
         """Fill at most `room` tokens. `nearby` is in order of importance."""
         choice = choice or self.choice(scope.home)
-        stored_notes = await self._database.read(log.notes, scope.home, MOST_NOTES)
-        notes, notes_cost = _quote(stored_notes, int(room * NOTES_SHARE))
-        around, around_cost = _quote(nearby, int(room * NEARBY_SHARE))
-        left = room - notes_cost - around_cost
+        for_notes = int(room * NOTES_SHARE)
+        notes = await self._database.read(notes_that_fit, scope, min(for_notes, NOTES_TOKENS))
+        own = _quote([about] if about else [], min(for_notes // 2, ABOUT_TOKENS))
+        around = _quote(list(filter(scope.allows, nearby)), int(room * NEARBY_SHARE))
         given = [*notes, *around]
+        left = room - total_cost(given) - total_cost(own)
         view = View(self._database, self._recall, scope, question, choice.size, left, given, zone)
         context = await choice.type.gather(view)
+        if not scope.reads_history:
+            context = Context(recalled=[it for it in context.recalled if scope.allows(it.message)])
         recent_ids = {quote.message.id for quote in context.recent}
         around = [quote for quote in around if quote.message.id not in recent_ids]
-        return replace(context, notes=notes, nearby=around)
+        return replace(
+            context, notes=notes, nearby=around, about=next(iter(own), None), scope=scope, zone=zone
+        )
 
 
-def _quote(messages: Sequence[Message], tokens: int) -> tuple[list[Quote], int]:
-    """As many as fit, and what they cost."""
+def _quote(messages: Sequence[Message], tokens: int) -> list[Quote]:
+    """As many as fit."""
     budget = Budget(tokens)
     quotes = (fitted(message, tokens * 3 // 4) for message in messages)
-    taken = [quote for quote in quotes if quote.text and budget.take(quote)]
-    return taken, tokens - budget.left
+    return [quote for quote in quotes if quote.text and budget.take(quote)]

@@ -74,6 +74,7 @@ def build_prompt(
         block("summary", (contained(part.text) for part in context.summary)),
     ]
     closing = [
+        block("about the asker", [line(context.about)] if context.about else []),
         block("facts", [markers.mark(fact.source, contained(fact.text)) for fact in context.facts]),
         block("older messages", _transcript(context.recalled, markers)),
         block("what the next message responds to", _transcript(context.nearby)),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from memory.context import Quote
+from memory.scope import Scope
 from memory.transcript import Budget, fitted
 from storage.conversations import Conversation
 from storage.database import Sql
@@ -16,25 +17,27 @@ OVERHEARD_PER_EXCHANGE = 2
 
 def newest_that_fit(
     sql: Sql,
-    conversation: Conversation,
+    scope: Scope | Conversation,
     question: Message,
     tokens: int,
     longest: int | None,
     after: Position = START,
 ) -> list[Quote]:
     """Whole messages, or with `longest`, messages cut to that many tokens."""
+    scope = _as_scope(scope)
     candidates = chain(
-        _root(sql, conversation, question), _newest_first(sql, conversation, question, after=after)
+        _root(sql, scope, question), _newest_first(sql, scope, question, after=after)
     )
     return _take(candidates, question, tokens, longest)
 
 
 def last_exchanges(
-    sql: Sql, conversation: Conversation, question: Message, count: int, tokens: int
+    sql: Sql, scope: Scope | Conversation, question: Message, count: int, tokens: int
 ) -> list[Quote]:
+    scope = _as_scope(scope)
     exchanges: list[StoredMessage] = []
     questions = characters = 0
-    for message in _newest_first(sql, conversation, question, exchanges_only=True):
+    for message in _newest_first(sql, scope, question, exchanges_only=True):
         exchanges.append(message)
         questions += message.kind != "bot"
         characters += len(message.text[:tokens])
@@ -43,41 +46,47 @@ def last_exchanges(
             break
     since = min(message.time for message in exchanges) if questions == count else START[0]
     allowed = count * OVERHEARD_PER_EXCHANGE
-    latest = islice(_newest_first(sql, conversation, question), min(2 * allowed, tokens))
+    latest = islice(_newest_first(sql, scope, question), min(2 * allowed, tokens))
     overheard = [message for message in latest if not message.addressed and message.time >= since]
-    topic = [root for root in _root(sql, conversation, question) if not root.addressed]
+    topic = [root for root in _root(sql, scope, question) if not root.addressed]
     candidates = sorted(
         [*exchanges, *overheard[:allowed]], key=lambda m: _reading_order(m, question), reverse=True
     )
     return _take(chain(topic, candidates), question, tokens, longest=tokens // 2)
 
 
-def _root(sql: Sql, conversation: Conversation, question: Message) -> list[StoredMessage]:
+def _as_scope(scope: Scope | Conversation) -> Scope:
+    return scope if isinstance(scope, Scope) else Scope(scope)
+
+
+def _root(sql: Sql, scope: Scope, question: Message) -> list[StoredMessage]:
     if question.thread in (None, question.id):
         return []
-    return log.by_ids(sql, conversation, [question.thread])
+    return list(filter(scope.allows, log.by_ids(sql, scope.home, [question.thread])))
 
 
 def _newest_first(
     sql: Sql,
-    conversation: Conversation,
+    scope: Scope,
     question: Message,
     *,
     after: Position = START,
     exchanges_only: bool = False,
 ) -> Iterator[StoredMessage]:
     """The thread, then the rest of the channel. Notes have a layer of their own."""
+    if not scope.reads_history:
+        return
     seen: set[int] = set()
     for thread in (question.thread, None) if question.thread else (None,):
         messages = log.walk_back(
-            sql, conversation, question.position, thread=thread, exchanges_only=exchanges_only
+            sql, scope.home, question.position, thread=thread, exchanges_only=exchanges_only
         )
-        root = _root(sql, conversation, question) if thread else []
+        root = _root(sql, scope, question) if thread else []
         for message in chain(messages, root):
             if thread is None and message.position <= after:
                 return
             wanted = message.kind != "note" and (message.addressed or not exchanges_only)
-            if wanted and message.seq not in seen:
+            if wanted and message.seq not in seen and scope.allows(message):
                 seen.add(message.seq)
                 yield message
 

@@ -88,6 +88,11 @@ class Budget:
         is_dated = quote.message.time // DAY in self._days
         return cost(quote) + self._extra + (0 if is_dated else HEADING_TOKENS)
 
+    def left_for(self, message: Message) -> int:
+        """The most that the message's line may cost."""
+        bare = Quote(message, "")
+        return self.left - self._price(bare) + cost(bare)
+
     def take(self, *quotes: Quote) -> bool:
         """All of them, or none."""
         price = sum(map(self._price, quotes))

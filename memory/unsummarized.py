@@ -36,6 +36,8 @@ def unsummarized(
             continue
         if message.position > view.question.position or not wanted(message):
             continue
+        if not view.scope.allows(message):
+            continue
         seen.add(message.key)
         quote = fitted(message, tokens * 3 // 4)
         if not quote.text or not budget.take(quote):

@@ -28,6 +28,8 @@ class View:
     given: Sequence[Quote] = ()
     """What goes with every type, and so need not be found again."""
     zone: tzinfo = UTC
+    answered: bool = False
+    """Whether `given` holds just what the question asks for, so that recall would add noise."""
 
     @property
     def conversation(self) -> Conversation:
@@ -42,19 +44,19 @@ class View:
         self, tokens: int, *, longest: int | None = None, after: Position = START
     ) -> list[Quote]:
         return await self.database.read(
-            recent.newest_that_fit, self.conversation, self.question, tokens, longest, after
+            recent.newest_that_fit, self.scope, self.question, tokens, longest, after
         )
 
     async def exchanges(self, count: int, tokens: int) -> list[Quote]:
         return await self.database.read(
-            recent.last_exchanges, self.conversation, self.question, count, tokens
+            recent.last_exchanges, self.scope, self.question, count, tokens
         )
 
     async def recalled(self, tokens: int, turns: Sequence[Quote]) -> list[Quote]:
         """The older messages that bear on the question, which follows `turns`."""
         whole = [quote for quote in (*turns, *self.given) if quote.text == quote.message.content]
         held = {m.key for m in (self.question, *(quote.message for quote in whole)) if m.key}
-        if self.conversation.size <= len(held):
+        if self.answered or sum(it.size for it in self.scope.conversations) <= len(held):
             return []
         query = Query(
             text=self.question.text,

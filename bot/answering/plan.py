@@ -12,6 +12,7 @@ from memory.prompt import IMAGE_TOKENS, Prompt, build_prompt, fixed_cost
 from memory.scope import Scope
 from memory.transcript import fitted
 from memory.types.base import Choice
+from storage.messages.message import StoredMessage
 from storage.messages.questions import LoadedQuestion
 
 # Token counts are estimates.
@@ -53,6 +54,7 @@ async def plan_answer(
     images: Sequence[Image] = (),
     at_most: int | None = None,
     choice: Choice | None = None,
+    about: StoredMessage | None = None,
 ) -> Plan:
     """`at_most` bounds the whole call, when a server's window proves smaller than was thought."""
     conversation, message, nearby = loaded
@@ -64,7 +66,7 @@ async def plan_answer(
     bare = fixed_cost(Quote(message, ""), conversation.persona)
     question = fitted(message, max(int((for_text - bare) * LARGEST_QUESTION_SHARE), 64))
     room = max(for_text - fixed_cost(question, conversation.persona), 0)
-    context = await services.memory.gather(scope, message, room, nearby, choice, zone)
+    context = await services.memory.gather(scope, message, room, nearby, choice, zone, about)
     prompt = build_prompt(context, question, conversation.persona, images)
     answer_tokens = max(min(longest_answer, window - prompt.tokens), min(longest_answer, 64))
     return Plan(loaded, scope, question, context, prompt, answer_tokens)

@@ -103,6 +103,17 @@ def notes(sql: Sql, conversation: Conversation, limit: int) -> list[StoredMessag
     return select(sql, conversation, "kind = 'note' ORDER BY time DESC, seq DESC LIMIT ?", limit)
 
 
+def notes_of_each(sql: Sql, conversation: Conversation, limit: int) -> list[StoredMessage]:
+    """Newest first. If there are too many, those who wrote the most lose their oldest."""
+    rest = """seq IN (
+        SELECT seq FROM messages
+        WHERE conversation = ? AND erased_in_epoch IS NULL AND kind = 'note'
+        ORDER BY ROW_NUMBER() OVER (PARTITION BY author_id ORDER BY time DESC), time DESC LIMIT ?
+    )"""
+    found = select(sql, conversation, rest, conversation.key, limit)
+    return sorted(found, key=lambda note: note.position, reverse=True)
+
+
 def last_spoke(sql: Sql, conversation: Conversation, author_id: str) -> int | None:
     rest = "author_id = ? AND kind = 'person' ORDER BY time DESC, seq DESC LIMIT 1"
     found = select(sql, conversation, rest, author_id)
