@@ -10,13 +10,21 @@ import discord
 from cachetools.func import ttl_cache
 
 from adapters.commands import CommandSpec
+from adapters.discord.access import Access
 from adapters.discord.checks import has_message_content, invite_url
 from adapters.discord.command_tree import command_tree, typed_line
 from adapters.discord.confirmations import Confirmations
 from adapters.discord.errors import NOT_A_MEMBER, explained
 from adapters.discord.history import History
 from adapters.discord.invocations import MessageInvocation, SlashInvocation
-from adapters.discord.places import Places, conversation_id, parse_conversation, place_of
+from adapters.discord.permissions import can_read
+from adapters.discord.places import (
+    Places,
+    conversation_id,
+    holds_messages,
+    parse_conversation,
+    place_of,
+)
 from adapters.discord.reading import Reader
 from adapters.discord.sending import ChannelSender, Replies
 from adapters.platform import Listener, Platform, PlatformError
@@ -61,9 +69,11 @@ class Client(discord.AutoShardedClient):
         self._commands = commands
         self._confirmations = Confirmations()
         self._ready_shards: set[int] = set()
+        self._interrupted_shards: set[int] = set()
         self._guilds_returning = False
         self._guilds_before_break: dict[int, dict[int, discord.Guild]] = {}
         self.places = Places(self)
+        self.access = Access(self, self.places, self._is_current)
         self.replies = Replies(
             self, len(shard_ids) / shard_count if shard_ids and shard_count else 1
         )
@@ -98,14 +108,21 @@ class Client(discord.AutoShardedClient):
         guild = self.get_guild(guild_id)
         return guild is not None and not guild.unavailable
 
+    def _is_current(self, guild: discord.Guild) -> bool:
+        shard_id = guild.shard_id
+        hearing = shard_id in self._ready_shards and shard_id not in self._interrupted_shards
+        return hearing and not guild.unavailable and not self._is_left_over(guild)
+
+    def _is_left_over(self, guild: discord.Guild) -> bool:
+        """A new session lists even servers that are down. discord.py replaces each that it lists,
+        but keeps the others from the last session."""
+        return self._guilds_before_break.get(guild.shard_id, {}).get(guild.id) is guild
+
     async def was_removed_from(self, guild_id: int) -> bool:
         """The gateway must have left the server out, and the API must agree."""
         shard_id = (guild_id >> 22) % (self.shard_count or 1)
-        # A new session lists even servers that are down. discord.py replaces each that it lists,
-        # but keeps the others from the last session.
-        left_over = self._guilds_before_break.get(shard_id, {}).get(guild_id)
         guild = self.get_guild(guild_id)
-        if shard_id not in self._ready_shards or not (guild is None or guild is left_over):
+        if shard_id not in self._ready_shards or not (guild is None or self._is_left_over(guild)):
             return False
         with explained("look up a server"):
             try:
@@ -127,10 +144,12 @@ class Client(discord.AutoShardedClient):
             )
 
     async def on_shard_disconnect(self, shard_id: int) -> None:
+        self._interrupted_shards.add(shard_id)
         guilds = {guild.id: guild for guild in self.guilds if guild.shard_id == shard_id}
         self._guilds_before_break[shard_id] = guilds
 
     async def on_shard_resumed(self, shard_id: int) -> None:
+        self._interrupted_shards.discard(shard_id)
         self._guilds_before_break.pop(shard_id, None)
 
     async def on_shard_connect(self, shard_id: int) -> None:
@@ -139,6 +158,7 @@ class Client(discord.AutoShardedClient):
     async def on_shard_ready(self, shard_id: int) -> None:
         """A new session. A resumed one replays what was missed, and needs no catching up."""
         self._ready_shards.add(shard_id)
+        self._interrupted_shards.discard(shard_id)
         if self._all_ready:
             await self._listener.on_connected(self._platform)
 
@@ -184,6 +204,25 @@ class Client(discord.AutoShardedClient):
             parent = conversation_id(event.guild_id, event.parent_id)
             await self._listener.on_thread_delete(parent, str(event.thread_id))
 
+    async def on_guild_channel_create(self, channel: discord.abc.GuildChannel) -> None:
+        await self._changed([channel])
+
+    async def on_guild_channel_update(
+        self, before: discord.abc.GuildChannel, after: discord.abc.GuildChannel
+    ) -> None:
+        bot = after.guild.me
+        if place_of(before) != place_of(after) or can_read(before, bot) != can_read(after, bot):
+            await self._changed([after])
+
+    async def on_guild_role_update(self, before: discord.Role, after: discord.Role) -> None:
+        """The bot's roles include @everyone, which decides whether a channel is public."""
+        if before.permissions != after.permissions and after in after.guild.me.roles:
+            await self._changed(after.guild.channels)
+
+    async def on_member_update(self, before: discord.Member, after: discord.Member) -> None:
+        if after == self.user and before.roles != after.roles:
+            await self._changed(after.guild.channels)
+
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
         await self._listener.on_channel_delete(conversation_id(channel.guild.id, channel.id))
 
@@ -192,7 +231,7 @@ class Client(discord.AutoShardedClient):
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         data = cast("dict[str, Any]", interaction.data)
-        author = self.reader.author(interaction.user)
+        author = self.reader.author(interaction.user, interaction.channel_id or 0)
         with explained("acknowledge a command"):
             if interaction.type is discord.InteractionType.component:
                 try:
@@ -213,6 +252,10 @@ class Client(discord.AutoShardedClient):
             interaction=interaction,
         )
         await self._listener.on_command(self._platform, invocation)
+
+    async def _changed(self, channels: Sequence[discord.abc.GuildChannel]) -> None:
+        for channel in filter(holds_messages, list(channels)):
+            await self._listener.on_channel_change(self._platform, place_of(channel))
 
     async def _deleted(self, guild_id: int | None, channel_id: int, ids: Sequence[int]) -> None:
         """Discord says this only once. Its IDs are unique, so a wrong guess erases nothing."""

@@ -9,6 +9,7 @@ import discord
 from adapters.platform import PlatformError
 
 NOT_A_MEMBER = (10004, 50001)
+UNKNOWN_MEMBER = (10007, 10013)
 UNKNOWN_CHANNEL = 10003
 UNKNOWN_MESSAGE = 10008
 ARCHIVED_THREAD = 50083

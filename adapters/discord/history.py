@@ -7,6 +7,7 @@ from datetime import datetime
 import discord
 
 from adapters.discord.errors import NO_MESSAGE_CONTENT, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, explained
+from adapters.discord.permissions import can_read
 from adapters.discord.places import Places, place_of
 from adapters.discord.reading import Reader
 from adapters.platform import Gone, HistoryPage, PlatformError
@@ -28,11 +29,11 @@ class History:
         if not self._reader.sees_content:
             raise PlatformError(NO_MESSAGE_CONTENT)
         channel = self._places.guild_channel(place)
-        if channel is None or not channel.permissions_for(channel.guild.me).read_message_history:
-            raise PlatformError(
-                "The bot cannot read this channel. Give its role View Channel and Read Message "
-                "History there."
-            )
+        if channel is None or not can_read(channel, channel.guild.me):
+            needed = "View Channel and Read Message History"
+            if isinstance(channel, discord.VoiceChannel | discord.StageChannel):
+                needed = "Connect, " + needed
+            raise PlatformError(f"The bot cannot read this channel. Give its role {needed} there.")
 
     async def pages(
         self, place: Place, since: datetime | None, cursor: str | None

@@ -37,6 +37,9 @@ class _Invocation(ABC):
     def is_private(self) -> bool:
         return self.place.direct or self.message_id is None
 
+    async def is_server_admin(self) -> bool:
+        return not self.place.direct and self.permissions.manage_guild
+
     async def progress(self, text: str) -> None:
         parts = split(text)
         if parts and time.monotonic() >= self._next_progress:

@@ -1,12 +1,15 @@
 """Which conversation a Discord channel or thread belongs to, and the way back."""
 
+from dataclasses import replace
+
 import discord
 from cachetools import LRUCache
 
 from adapters.discord.errors import explained
+from adapters.discord.permissions import can_read, is_hidden
 from adapters.outages import retried
 from adapters.platform import PlatformError
-from adapters.posts import Place
+from adapters.posts import Place, Visibility
 
 _FETCHED_PLACES_KEPT = 10_000
 
@@ -24,28 +27,69 @@ def parse_conversation(conversation: str) -> tuple[int | None, int]:
 def place_of(channel: discord.abc.GuildChannel | discord.Thread) -> Place:
     own = conversation_id(channel.guild.id, channel.id)
     if not isinstance(channel, discord.Thread):
-        return Place(own, channel.name)
+        if is_hidden(channel):
+            return Place(own, visibility="private")
+        topic = getattr(channel, "topic", None) or ""
+        return Place(own, channel.name, topic=topic, visibility=_visibility(channel))
     parent = conversation_id(channel.guild.id, channel.parent_id)
     if channel.is_private():
-        return Place(own, channel.name, parent=parent)
-    return Place(parent, channel.parent.name if channel.parent else "", thread=str(channel.id))
+        return Place(own, channel.name, parent=parent, topic="", visibility="direct")
+    whole = place_of(channel.parent) if channel.parent else Place(parent)
+    return replace(whole, thread=str(channel.id))
+
+
+def _visibility(channel: discord.abc.GuildChannel) -> Visibility:
+    """Public in Discord's own sense: it takes no role to read the channel."""
+    return "public" if can_read(channel, channel.guild.default_role) else "private"
+
+
+def holds_messages(channel: discord.abc.GuildChannel) -> bool:
+    return not isinstance(channel, discord.CategoryChannel)
 
 
 class Places:
     def __init__(self, client: discord.Client) -> None:
         self._client = client
-        self._fetched: LRUCache[int, Place] = LRUCache(_FETCHED_PLACES_KEPT)
+        self._fetched: LRUCache[int, discord.abc.GuildChannel | discord.Thread] = LRUCache(
+            _FETCHED_PLACES_KEPT
+        )
 
     async def locate(self, guild_id: int | None, channel_id: int) -> Place:
         """Asks Discord about what it has not told the bot of, such as an archived thread."""
         if guild_id is None:
-            return Place(conversation_id(None, channel_id), direct=True)
+            return Place(
+                conversation_id(None, channel_id), direct=True, topic="", visibility="direct"
+            )
+        channel = self.known(guild_id, channel_id)
+        if channel is None:
+            channel = self._fetched[channel_id] = await retried(lambda: self._fetch(channel_id))
+        return place_of(channel)
+
+    def known(
+        self, guild_id: int, channel_id: int
+    ) -> discord.abc.GuildChannel | discord.Thread | None:
         guild = self._client.get_guild(guild_id)
         if channel := guild and guild.get_channel_or_thread(channel_id):
-            return place_of(channel)
-        if channel_id not in self._fetched:
-            self._fetched[channel_id] = await retried(lambda: self._fetch(channel_id))
-        return self._fetched[channel_id]
+            return channel
+        fetched = self._fetched.get(channel_id)
+        # A new session replaces the server's object, and the old one is no longer kept current.
+        return fetched if fetched and fetched.guild is guild else None
+
+    def remember(self, thread: discord.Thread) -> None:
+        """discord.py forgets a thread once it is archived."""
+        self._fetched[thread.id] = thread
+
+    def public_channels(self, guild_id: int) -> list[Place]:
+        guild = self._client.get_guild(guild_id)
+        if guild is None or guild.unavailable:
+            raise PlatformError(
+                "Discord has that server offline. Try again shortly.", may_pass=True
+            )
+        heard = [
+            each for each in guild.channels if holds_messages(each) and can_read(each, guild.me)
+        ]
+        places = map(place_of, sorted(heard, key=lambda channel: (channel.position, channel.id)))
+        return [place for place in places if place.visibility == "public"]
 
     async def possible_conversations(self, guild_id: int | None, channel_id: int) -> list[str]:
         """The channel's conversation or, if Discord will not say, all that it could belong to."""
@@ -72,8 +116,8 @@ class Places:
         guild = self._client.get_guild(guild_id) if guild_id else None
         return guild.get_channel(channel_id) if guild else None
 
-    async def _fetch(self, channel_id: int) -> Place:
+    async def _fetch(self, channel_id: int) -> discord.abc.GuildChannel | discord.Thread:
         with explained("look up a thread"):
             channel = await self._client.fetch_channel(channel_id)
         assert not isinstance(channel, discord.abc.PrivateChannel)
-        return place_of(channel)
+        return channel

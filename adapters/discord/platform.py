@@ -6,6 +6,7 @@ import math
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from datetime import datetime
+from functools import partial
 
 import discord
 from yarl import URL
@@ -15,9 +16,9 @@ from adapters.discord.checks import check_setup
 from adapters.discord.client import Client
 from adapters.discord.downloads import download
 from adapters.discord.errors import explained
-from adapters.discord.sending import ChannelSender, split
+from adapters.discord.sending import ChannelSender, split, start_post
 from adapters.outages import retried
-from adapters.platform import Finding, Gone, HistoryPage, Listener, PlatformError, Reply
+from adapters.platform import Audience, Finding, Gone, HistoryPage, Listener, PlatformError, Reply
 from adapters.posts import Attachment, Author, Place, Post
 
 
@@ -80,21 +81,28 @@ class DiscordPlatform:
         return ours and self._running is not None and self._running.serves(conversation)
 
     async def was_removed_from(self, space: str) -> bool:
-        return await self._client.was_removed_from(int(space.removeprefix(f"{self.name}:")))
+        return await self._client.was_removed_from(self._guild_id(space))
 
     def reply(self, question: Post, *, resume: bool = False) -> AbstractAsyncContextManager[Reply]:
         channel = self._client.places.messages(question.place.conversation, question.place.thread)
         return self._client.replies.start(channel, question.id, resume=resume)
 
     async def announce(self, place: Place, text: str) -> None:
-        # A forum has no messages of its own, so there the post has to do.
-        in_forum = isinstance(self._client.places.guild_channel(place), discord.ForumChannel)
-        channel = self._client.places.messages(
-            place.conversation, place.thread if in_forum else None
-        )
+        channel, parts, thread = self._client.places.guild_channel(place), split(text), None
+        if isinstance(channel, discord.ForumChannel) and parts:
+            # A forum has no messages of its own, so there a post has to do.
+            thread = place.thread or await start_post(channel, self.me.name, parts.pop(0))
+        await self._send(self._client.places.messages(place.conversation, thread), parts)
+
+    async def send_direct(self, person_id: str, text: str) -> None:
+        with explained("open a direct message"):
+            channel = await self._client.create_dm(discord.Object(person_id))
+        await self._send(self._client.get_partial_messageable(channel.id), split(text))
+
+    async def _send(self, channel: discord.PartialMessageable, parts: Sequence[str]) -> None:
         sender = ChannelSender(self._client, channel, question=None)
-        for part in split(text):
-            await sender.send(part)
+        for part in parts:
+            await retried(partial(sender.send, part))
 
     async def surroundings(self, question: Post) -> Sequence[Post]:
         return await self._client.history.surroundings(question)
@@ -114,8 +122,27 @@ class DiscordPlatform:
         self._client.history.require_readable(place)
         return ""
 
+    async def may_read_history(self, place: Place, person: Author) -> bool:
+        return await self._client.access.may_read_history(place, person)
+
+    async def readable(self, audience: Audience, conversations: Sequence[str]) -> set[str]:
+        return await self._client.access.readable(audience, conversations)
+
+    async def public_channels(self, space: str) -> Sequence[Place]:
+        return self._client.places.public_channels(self._guild_id(space))
+
+    async def join(self, place: Place) -> None:
+        """A Discord bot hears every channel that it can see."""
+
+    async def time_zone(self, person_id: str) -> str | None:
+        """Discord's profiles have none."""
+        return None
+
     async def check(self) -> Sequence[Finding]:
         return await check_setup(self._token)
+
+    def _guild_id(self, space: str) -> int:
+        return int(space.removeprefix(f"{self.name}:"))
 
     @property
     def _client(self) -> Client:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import discord
 
 from adapters.commands import CommandSpec, is_command
+from adapters.discord.access import SeenRoles
 from adapters.discord.text import readable_text
 from adapters.posts import Attachment, Author, Place, Post
 
@@ -44,14 +45,13 @@ class Reader:
             or message.guild is None
         )
 
-    def author(self, user: discord.User | discord.Member) -> Author:
+    def author(self, user: discord.User | discord.Member, channel_id: int) -> Author:
         if user.bot:
             return Author(
                 str(user.id), user.display_name, "bot" if user.id == self.bot_id else "app"
             )
-        roles = user.roles if isinstance(user, discord.Member) else ()
-        role_ids = tuple(str(role.id) for role in roles if not role.is_default())
-        return Author(str(user.id), user.display_name, roles=role_ids)
+        roles = SeenRoles.of(user, channel_id) if isinstance(user, discord.Member) else ()
+        return Author(str(user.id), user.display_name, roles=roles)
 
     def post(self, message: discord.Message, place: Place) -> Post:
         mentions = [] if message.author.bot else self._mentions_of_bot(message)
@@ -64,7 +64,7 @@ class Reader:
             place=place,
             id=str(message.id),
             time=message.created_at,
-            author=self.author(message.author),
+            author=self.author(message.author, message.channel.id),
             text=_HIDDEN_QUESTION if hidden else readable_text(message, without=mentions),
             reply_to=str(reference.message_id) if reference else None,
             addressed=addressed,

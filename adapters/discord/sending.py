@@ -27,6 +27,16 @@ def split(text: str) -> list[str]:
     )
 
 
+async def start_post(forum: discord.ForumChannel, title: str, text: str) -> str:
+    """Start a forum post, and return its thread's ID."""
+    tags = [tag for tag in forum.available_tags if forum.flags.require_tag and not tag.moderated]
+    with explained("start a forum post"):
+        thread, _ = await forum.create_thread(
+            name=title, content=text, applied_tags=tags[:1], suppress_embeds=True
+        )
+    return str(thread.id)
+
+
 class ChannelSender:
     """Every message replies to the question, so that a restarted bot can find them all."""
 

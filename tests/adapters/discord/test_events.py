@@ -4,6 +4,8 @@ from adapters.platform import PlatformError
 from adapters.posts import Place
 from tests.adapters.discord.scene import discord_scene
 
+PUBLIC = {"topic": "", "visibility": "public"}
+
 
 @pytest.fixture
 async def scene():
@@ -70,7 +72,7 @@ async def test_a_thread_the_bot_was_never_told_of_still_belongs_to_its_channel(s
     root = scene.fake.seed(scene.general, scene.ada, "root")
     old = scene.fake.seed(scene.general, scene.ada, "old", thread=root)
     _, post = await scene.hear("new", thread=root)
-    assert post.place == Place(scene.general.conversation, "general", thread=root.id)
+    assert post.place == Place(scene.general.conversation, "general", root.id, **PUBLIC)
     await scene.fake.delete(old)
     assert await scene.listener.next("delete") == (scene.general.conversation, [old.id])
     assert [request.route for request in scene.fake.requests].count("/channels/{channel_id}") == 1
@@ -100,7 +102,7 @@ async def test_a_forum_post_is_a_thread_of_its_forum(scene):
     forum = scene.fake.channel("help", forum=True)
     root = scene.fake.forum_post(forum, scene.ada, "It crashes")
     _, question = await scene.hear("why?", channel=forum, thread=root)
-    assert question.place == Place(forum.conversation, "help", thread=root.id)
+    assert question.place == Place(forum.conversation, "help", root.id, **PUBLIC)
     assert [post.text for post in await scene.platform.surroundings(question)] == ["It crashes"]
     (page,) = await scene.history(question.place)
     assert [post.text for post in page.posts] == ["It crashes", "why?"]
@@ -114,7 +116,11 @@ async def test_a_private_thread_is_its_own_conversation_and_never_reads_its_pare
     scene.fake.seed(private, scene.ada, "private")
     _, question = await scene.hear("hi", channel=private)
     assert question.place == Place(
-        private.conversation, "secret", parent=scene.general.conversation
+        private.conversation,
+        "secret",
+        parent=scene.general.conversation,
+        topic="",
+        visibility="direct",
     )
     assert [post.text for post in await scene.platform.surroundings(question)] == ["private"]
     (page,) = await scene.history(question.place)

@@ -4,17 +4,17 @@ from datetime import UTC, datetime
 from time import perf_counter
 
 from aiohttp import web
-from discord import Permissions
 
 from tests.fakes.discord.gateway import TOKEN, Gateway
 from tests.fakes.discord.http import API, Http, Refusal
 from tests.fakes.discord.interactions import Interactions
+from tests.fakes.discord.permissions import PermissionControls
 from tests.fakes.discord.rest import Rest
 from tests.fakes.discord.signals import Signals
 from tests.fakes.discord.world import DM, FORUM, PRIVATE_THREAD, PUBLIC_THREAD, TEXT, World
 
 
-class FakeDiscord:
+class FakeDiscord(PermissionControls):
     """A `FakeChat`. With `rate_limits`, a channel takes five sends in five seconds."""
 
     token = TOKEN
@@ -57,9 +57,17 @@ class FakeDiscord:
     def user(self, name, *, admin=False, bot=False):
         return self.world.add_user(name, admin=admin, bot=bot)
 
-    def channel(self, name, *, guild=None, forum=False):
-        room = self.world.add_room(name, FORUM if forum else TEXT, guild or self.home)
+    def channel(self, name, *, guild=None, forum=False, kind=TEXT, members=None, **traits):
+        """`traits` are a `topic` and `nsfw`."""
+        room = self.world.add_room(name, FORUM if forum else kind, guild or self.home, **traits)
+        if members is not None:
+            room.restrict_to([*members, self.bot])
         return self._describe("CHANNEL_CREATE", room)
+
+    def update(self, room, **traits):
+        """Change a channel's `name`, `topic` or `nsfw`, or a thread's `name`."""
+        vars(room).update(traits)
+        self._describe("THREAD_UPDATE" if room.parent else "CHANNEL_UPDATE", room)
 
     def dm(self, user):
         return self.world.dm(user)
@@ -196,11 +204,6 @@ class FakeDiscord:
     def archive(self, thread, *, time=None):
         thread.archived = time or datetime.now(UTC)
         self._describe("THREAD_UPDATE", thread)
-
-    def deny(self, channel, *permissions):
-        """Take permissions from the bot, by discord.py's names; none gives them all back."""
-        channel.denied = Permissions(**dict.fromkeys(permissions, True))
-        self._describe("CHANNEL_UPDATE", channel)
 
     async def bulk_delete(self, messages):
         for message in messages:

@@ -6,7 +6,7 @@ from time import perf_counter
 
 from tests.fakes.chat import CommandResult
 from tests.fakes.discord.http import Refusal
-from tests.fakes.discord.world import ADMIN, EVERYONE, Message, Room
+from tests.fakes.discord.world import Message, Room
 
 _SUBCOMMAND, _INTEGER, _BOOLEAN = 1, 4, 5
 _EPHEMERAL = 64
@@ -83,7 +83,7 @@ class Interactions:
             "attachment_size_limit": 10 << 20,
         }
         if room.guild:
-            permissions = {"permissions": str((ADMIN if user.admin else EVERYONE).value)}
+            permissions = {"permissions": str(self._world.permissions(user, room).value)}
             member = self._world.member_json(user, room.guild) | permissions
             event |= {"guild_id": room.guild.id, "member": member}
         else:

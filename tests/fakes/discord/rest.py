@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from time import perf_counter
 
 from tests.fakes.discord.http import Refusal
-from tests.fakes.discord.world import FORUM, PUBLIC_THREAD
+from tests.fakes.discord.world import FORUM, PUBLIC_THREAD, VOICE
 
 _MESSAGE_CONTENT_LIMITED = 1 << 19
 
@@ -36,6 +36,8 @@ class Rest:
             ("GET", "/channels/{channel_id}", lambda _, id: world.room_json(self._room(id))),
             ("PATCH", "/channels/{channel_id}", self._reopen),
             ("GET", "/channels/{channel_id}/threads/archived/public", self._archived_threads),
+            ("GET", "/channels/{channel_id}/thread-members/{user_id}", self._thread_member),
+            ("POST", "/channels/{channel_id}/threads", self._start_forum_post),
             ("POST", "/channels/{channel_id}/typing", self._typing),
             ("GET", messages, self._history),
             ("POST", messages, self._send),
@@ -54,9 +56,12 @@ class Rest:
         if room_id not in self._world.rooms:
             raise Refusal(404, 10003, "Unknown Channel")
         room = self._world.rooms[room_id]
-        if _denied(room).view_channel:
+        if self._denied(room).view_channel:
             raise Refusal(403, 50001, "Missing Access")
         return room
+
+    def _denied(self, room):
+        return ~self._world.permissions(self._world.bot, room)
 
     def _message(self, room_id, message_id):
         room, message = self._room(room_id), self._world.messages.get(message_id)
@@ -86,7 +91,26 @@ class Rest:
         return self._world.room_json(self._world.dm(user))
 
     def _member(self, _, guild_id, user_id):
-        return self._world.member_json(self._world.users[user_id], self._world.guilds[guild_id])
+        guild = self._world.guilds.get(guild_id)
+        if guild is None:
+            raise Refusal(404, 10004, "Unknown Guild")
+        if user_id in guild.absent or user_id not in self._world.users:
+            raise Refusal(404, 10007, "Unknown Member")
+        return self._world.member_json(self._world.users[user_id], guild)
+
+    def _thread_member(self, _, room_id, user_id):
+        if user_id not in self._room(room_id).members:
+            raise Refusal(404, 10007, "Unknown Member")
+        return {"id": room_id, "user_id": user_id, "flags": 0}
+
+    def _start_forum_post(self, request, room_id):
+        forum, world, first = self._room(room_id), self._world, request.body["message"]
+        if self._denied(forum).send_messages:
+            raise Refusal(403, 50013, "Missing Permissions")
+        post = world.add_room(request.body["name"], PUBLIC_THREAD, forum.guild, parent=forum)
+        root = world.add_message(post, world.bot, self._http.inspect_message(first), post.id)
+        self._gateway.dispatch(forum.guild, "THREAD_CREATE", world.room_json(post))
+        return world.room_json(post) | {"message": self._publish("MESSAGE_CREATE", root)}
 
     def _active_threads(self, _, guild_id):
         threads = self._world.active_threads_json(self._world.guilds[guild_id])
@@ -121,7 +145,9 @@ class Rest:
             raise self._http.violation(
                 50035, f"History of {limit} from a channel of type {room.type}"
             )
-        if _denied(room).read_message_history:
+        if room.type == VOICE and self._denied(room).connect:
+            raise Refusal(403, 50001, "Missing Access")
+        if self._denied(room).read_message_history:
             return []
         if "after" in query:
             start = bisect_right(ids, int(query["after"]))
@@ -136,7 +162,7 @@ class Rest:
 
     def _send(self, request, room_id):
         room, body = self._room(room_id), request.body
-        denied = _denied(room)
+        denied = self._denied(room)
         if denied.send_messages_in_threads if room.parent else denied.send_messages:
             raise Refusal(403, 50013, "Missing Permissions")
         if room.recipient and not room.recipient.accepts_dms:
@@ -161,7 +187,7 @@ class Rest:
     def _replied_id(self, room, reference):
         if not reference:
             return None
-        if _denied(room).read_message_history:
+        if self._denied(room).read_message_history:
             raise Refusal(400, 160002, "Cannot reply without permission to read message history")
         replied = self._world.messages.get(str(reference["message_id"]))
         if replied and replied.room is room:
@@ -189,7 +215,3 @@ class Rest:
         self._gateway.dispatch_message(event, message)
         self._signals.notify(message.reply_to)
         return self._world.message_json(message)
-
-
-def _denied(room):
-    return (room.parent or room).denied

@@ -12,15 +12,18 @@ from discord import Permissions
 
 from tests.fakes.chat import Channel, Said, User
 
-TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
+TEXT, DM, VOICE, CATEGORY, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 4, 11, 12, 15
 EVERYONE = Permissions(
     view_channel=True,
     send_messages=True,
     send_messages_in_threads=True,
     read_message_history=True,
     attach_files=True,
+    connect=True,
 )
-ADMIN = EVERYONE | Permissions(manage_channels=True)
+ADMIN = Permissions(manage_channels=True, manage_guild=True)
+_VIEW = Permissions.view_channel.flag
+_HIDDEN = 1 << 17
 _EPOCH_MS = 1_420_070_400_000
 _LONG_AGO = "2020-01-01T00:00:00+00:00"
 
@@ -38,7 +41,20 @@ class Guild:
     name: str
     bot_role: str
     admin_role: str
+    owner_id: str = "1"
     rooms: dict = field(default_factory=dict)
+    roles: dict = field(default_factory=dict)
+    held: dict = field(default_factory=dict)
+    """Each user's role IDs, besides those of an admin or the bot."""
+    absent: set = field(default_factory=set)
+
+
+@dataclass(eq=False, repr=False)
+class Role:
+    id: str
+    name: str
+    permissions: int
+    guild: Guild
 
 
 @dataclass(eq=False, repr=False)
@@ -50,7 +66,12 @@ class Room(Channel):
     parent: "Room | None" = None
     recipient: Account | None = None
     archived: datetime | None = None
-    denied: Permissions = field(default_factory=Permissions.none)
+    topic: str | None = None
+    nsfw: bool = False
+    overwrites: dict = field(default_factory=dict)
+    """By role or user ID: the overwrite's type, what it allows and what it denies."""
+    members: set = field(default_factory=set)
+    """The IDs of a private thread's members."""
     message_ids: list = field(default_factory=list)
     from_bot: dict = field(default_factory=dict)
 
@@ -58,6 +79,10 @@ class Room(Channel):
     def home(self):
         """The room whose conversation this is part of."""
         return self.parent if self.type == PUBLIC_THREAD else self
+
+    def restrict_to(self, users):
+        allowed = {user.id: (1, _VIEW, 0) for user in users}
+        self.overwrites = {self.guild.id: (0, 0, _VIEW), **allowed}
 
 
 @dataclass
@@ -96,6 +121,12 @@ class World:
         # Successive guilds fall to successive shards.
         guild_id = str((720_720_000 + len(self.guilds)) << 22)
         guild = self.guilds[guild_id] = Guild(guild_id, name, self.new_id(), self.new_id())
+        for role in (
+            Role(guild.id, "@everyone", EVERYONE.value, guild),
+            Role(guild.admin_role, "Admins", ADMIN.value, guild),
+            Role(guild.bot_role, self.bot.name, 0, guild),
+        ):
+            guild.roles[role.id] = role
         return guild
 
     def add_room(self, name, kind, guild, room_id=None, **traits):
@@ -117,6 +148,8 @@ class World:
             message_id or self.new_id(), room.home, user, text, thread, room, **traits
         )
         self.messages[message.id] = message
+        if room.type == PRIVATE_THREAD:
+            room.members.add(user.id)
         insort(room.message_ids, int(message.id))
         if user is self.bot:
             room.home.from_bot[message.id] = message
@@ -130,23 +163,57 @@ class World:
         message.channel.from_bot.pop(message.id, None)
         self.answers.get(message.reply_to, {}).pop(message.id, None)
 
+    def role_ids(self, user, guild):
+        built_in = [guild.bot_role] if user is self.bot else [guild.admin_role] * user.admin
+        return [*built_in, *sorted(guild.held.get(user.id, ()))]
+
+    def permissions(self, user, room):
+        """Computed step by step as in Discord's docs, under Permission Overwrites."""
+        guild = room.guild
+        if guild is None:
+            return EVERYONE if user in (room.recipient, self.bot) else Permissions.none()
+        if user.id in guild.absent:
+            return Permissions.none()
+        roles = self.role_ids(user, guild)
+        bits = guild.roles[guild.id].permissions
+        for role_id in roles:
+            bits |= guild.roles[role_id].permissions
+        if user.id == guild.owner_id or Permissions(bits).administrator:
+            return Permissions.all()
+        overwrites = (room.parent or room).overwrites
+        for targets in ([guild.id], roles, [user.id]):
+            applying = [overwrites[target] for target in targets if target in overwrites]
+            for _, _, deny in applying:
+                bits &= ~deny
+            for _, allow, _ in applying:
+                bits |= allow
+        granted = Permissions(bits)
+        invited = user is self.bot or user.id in room.members or granted.manage_threads
+        if not granted.view_channel or (room.type == PRIVATE_THREAD and not invited):
+            return Permissions.none()
+        return granted
+
+    def can_read(self, user, room):
+        granted = self.permissions(user, room)
+        return granted.read_message_history and (granted.connect or room.type != VOICE)
+
     def user_json(self, user):
         handle = user.name if user.bot else user.name.lower()
         names = {"username": handle, "global_name": None if user.bot else user.name}
         return {"id": user.id, **names, "discriminator": "0", "avatar": None, "bot": user.bot}
 
     def member_json(self, user, guild):
-        roles = [guild.bot_role] if user is self.bot else [guild.admin_role] * user.admin
+        roles = self.role_ids(user, guild)
         member = {"roles": roles, "nick": user.nick, "joined_at": _LONG_AGO, "flags": 0}
         return member | {"user": self.user_json(user)}
 
+    def role_json(self, role):
+        data = {"id": role.id, "name": role.name, "permissions": str(role.permissions)}
+        return data | ({"tags": {"bot_id": self.bot.id}} if role.id == role.guild.bot_role else {})
+
     def guild_json(self, guild):
-        roles = [
-            {"id": guild.id, "name": "@everyone", "permissions": str(EVERYONE.value)},
-            {"id": guild.admin_role, "name": "Admins", "permissions": str(ADMIN.value)},
-            {"id": guild.bot_role, "name": self.bot.name, "tags": {"bot_id": self.bot.id}},
-        ]
-        return {"id": guild.id, "name": guild.name, "owner_id": "1", "roles": roles}
+        roles = [*map(self.role_json, guild.roles.values())]
+        return {"id": guild.id, "name": guild.name, "owner_id": guild.owner_id, "roles": roles}
 
     def channels_json(self, guild):
         return [self.room_json(room) for room in guild.rooms.values() if not room.parent]
@@ -162,8 +229,7 @@ class World:
         last = str(room.message_ids[-1]) if room.message_ids else None
         data |= {"guild_id": room.guild.id, "name": room.name, "last_message_id": last}
         if not room.parent:
-            denial = {"id": self.bot.id, "type": 1, "allow": "0", "deny": str(room.denied.value)}
-            return data | {"position": 0, "permission_overwrites": [denial]}
+            return data | self._channel_json(room)
         metadata = {
             "archived": bool(room.archived),
             "auto_archive_duration": 1440,
@@ -175,6 +241,19 @@ class World:
             | counts
             | {"parent_id": room.parent.id, "owner_id": "1", "thread_metadata": metadata}
         )
+
+    def _channel_json(self, room):
+        data, overwrites = {"topic": room.topic, "nsfw": room.nsfw}, room.overwrites
+        if not self.permissions(self.bot, room).view_channel:
+            data = {"name": "___hidden___", "flags": _HIDDEN}
+            overwrites = {room.guild.id: (0, 0, _VIEW)}
+        if room.type == VOICE:
+            data |= {"bitrate": 64000, "user_limit": 0}
+        listed = [
+            {"id": target, "type": kind, "allow": str(allow), "deny": str(deny)}
+            for target, (kind, allow, deny) in overwrites.items()
+        ]
+        return data | {"position": 0, "permission_overwrites": listed}
 
     def message_json(self, message, *, live=False, content=None, nested=False):
         """Only a `live` event names the guild and its members. `content` is the intent."""
