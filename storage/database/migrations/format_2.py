@@ -23,7 +23,21 @@ _DEFINITIONS = (
         header_hash BIGINT NOT NULL,
         PRIMARY KEY (file_id, conversation, message_id)
     )""",
+    """CREATE INDEX messages_by_author ON messages (conversation, author_id, time, seq, drew_on)
+        WHERE erased_in_epoch IS NULL""",
+    """CREATE INDEX links_by_time ON messages (conversation, time, seq)
+        WHERE erased_in_epoch IS NULL AND text LIKE '%://%'""",
+    """CREATE INDEX attached_by_time ON messages (conversation, time, seq)
+        WHERE erased_in_epoch IS NULL AND attached <> ''""",
     "CREATE INDEX files_by_message ON message_files (conversation, message_id)",
+    # The messages outside a batch's own stretch that its facts were made from.
+    """CREATE TABLE fact_sources (
+        conversation BIGINT NOT NULL,
+        seq BIGINT NOT NULL,
+        batch BIGINT NOT NULL,
+        PRIMARY KEY (conversation, seq, batch)
+    )""",
+    "CREATE INDEX fact_sources_by_batch ON fact_sources (conversation, batch)",
     """CREATE TABLE servers (
         space TEXT PRIMARY KEY,
         sharing INTEGER NOT NULL DEFAULT 0,
