@@ -19,8 +19,9 @@ from benchmarks.recall.scoring import RESULTS
 from memory.recall import Query, ranking, signals, weights
 from memory.recall.arrays import Floats
 from memory.recall.cache import Cache
-from memory.recall.channel import Channel
+from memory.recall.corpus import Corpus
 from memory.recall.embedder import local_embedder
+from memory.scope import Scope
 from storage.database import Database
 
 RIDGE = 0.5
@@ -39,15 +40,16 @@ class Example(NamedTuple):
 async def examples_of(database: Database, chats: Sequence[StoredChat]) -> list[Example]:
     examples = []
     for conversation, chat in chats:
-        async with Cache(database, None).current(conversation, local_embedder()) as channel:
+        async with Cache(database, None).current([conversation], local_embedder()) as parts:
+            channel = Corpus(Scope(conversation), parts)
             examples += [_example(channel, chat, question) for question in chat.questions]
     return examples
 
 
-def _example(channel: Channel, chat: Chat, question: Question) -> Example:
+def _example(channel: Corpus, chat: Chat, question: Question) -> Example:
     candidates = ranking.gather(channel, Query(question.text), local_embedder(), None, RESULTS)
     assert candidates is not None
-    seqs = channel["seq"][candidates.window[signals.SELF]]
+    seqs = channel.at("seq", candidates.window[signals.SELF])
     hit = np.array([chat.lines[seq - 1].id in question.evidence for seq in seqs])
     table = np.array([candidates.signals[name] for name in weights.FITTED], float).T
     return Example(chat.dataset, question.fold, table, hit / np.bincount(seqs)[seqs])

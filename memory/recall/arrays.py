@@ -1,5 +1,6 @@
-"""The array types that ranking passes around, and two things that NumPy lacks."""
+"""The array types that ranking passes around, and a few things that NumPy lacks."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,17 @@ class Column:
             self._room[:start] = self.values
         self._room[start:end] = values
         self.values = self._room[:end]
+
+
+def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Like `np.concatenate`, but a lone array is not copied."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """`count` consecutive numbers from each start, end to end."""
+    offsets = (starts + counts - counts.cumsum()).repeat(counts)
+    return np.asarray(offsets + np.arange(len(offsets)))
 
 
 def best(scores: NDArray[Any], count: int) -> Ints:

@@ -7,7 +7,7 @@ from memory.context import Quote
 from memory.recall.query import Hit
 from memory.recall.ranking import Ranked
 from memory.transcript import Budget
-from storage.messages.message import StoredMessage
+from storage.messages.message import MessageKey, StoredMessage
 
 MOST_PASSAGES = 3
 # A further passage of a message is quoted only if it scores nearly as well as the best.
@@ -21,33 +21,33 @@ LAST_TOKENS = 40
 GAP = "…"
 
 
-def quote(ranked: Sequence[Ranked], messages: Mapping[int, StoredMessage]) -> list[Hit]:
+def quote(ranked: Sequence[Ranked], messages: Mapping[MessageKey, StoredMessage]) -> list[Hit]:
     """A hit for each message, in the order of their best passages."""
-    passages: dict[int, list[Ranked]] = {}
+    passages: dict[MessageKey, list[Ranked]] = {}
     for passage in ranked:
         # A message that is missing was erased after the ranking.
-        if passage.seq in messages:
-            passages.setdefault(passage.seq, []).append(passage)
-    return [_hit(messages[seq], found) for seq, found in passages.items()]
+        if passage.key in messages:
+            passages.setdefault(passage.key, []).append(passage)
+    return [_hit(messages[key], found) for key, found in passages.items()]
 
 
 def pack(
-    ranked: Sequence[Ranked], messages: Mapping[int, StoredMessage], tokens: int
+    ranked: Sequence[Ranked], messages: Mapping[MessageKey, StoredMessage], tokens: int
 ) -> list[Quote]:
     """The hits that give the most for `tokens`, best first."""
-    hits = {hit.message.seq: hit for hit in quote(ranked, messages)}
+    hits = {hit.message.key: hit for hit in quote(ranked, messages)}
     if not hits:
         return []
     floor = ranked[0].score - PROMPT_MARGIN
-    wanted = [seq for seq, hit in hits.items() if hit.score > floor]
-    partners = {passage.seq: passage.partner for passage in ranked[::-1] if passage.partner}
-    hits = {hit.message.seq: hit for hit in quote(list(partners.values()), messages)} | hits
+    wanted = [key for key, hit in hits.items() if hit.score > floor]
+    partners = {passage.key: passage.partner for passage in ranked[::-1] if passage.partner}
+    hits = {hit.message.key: hit for hit in quote(list(partners.values()), messages)} | hits
     # The best goes first whatever its length, and the rest by their odds for their length.
-    wanted[1:] = sorted(wanted[1:], key=lambda seq: -_worth(hits[seq]))
+    wanted[1:] = sorted(wanted[1:], key=lambda key: -_worth(hits[key]))
     budget = Budget(tokens, citable=True)
-    taken: dict[int, Quote] = {}
-    for seq in wanted:
-        pair = [seq, partners[seq].seq] if seq in partners else [seq]
+    taken: dict[MessageKey, Quote] = {}
+    for key in wanted:
+        pair = [key, partners[key].key] if key in partners else [key]
         fresh = {
             it: Quote(hits[it].message, hits[it].excerpt)
             for it in pair
@@ -57,7 +57,7 @@ def pack(
             taken |= fresh
         elif budget.left < LAST_TOKENS:
             break
-    return [taken[seq] for seq in sorted(taken, key=lambda seq: -hits[seq].score)]
+    return [taken[key] for key in sorted(taken, key=lambda key: -hits[key].score)]
 
 
 def _worth(hit: Hit) -> float:

@@ -1,4 +1,4 @@
-"""The first pass: what a question matches across the whole channel, cheaply."""
+"""The first pass: what a question matches across the whole scope, cheaply."""
 
 from math import prod
 from typing import NamedTuple, Self
@@ -7,7 +7,8 @@ import numpy as np
 
 from memory.recall import traits
 from memory.recall.arrays import Floats, Ints, Mask
-from memory.recall.channel import Channel
+from memory.recall.channel_names import words_in_channels
+from memory.recall.corpus import Corpus
 from memory.recall.embedder import Embedder
 from memory.recall.people import Person
 from memory.recall.question import ParsedQuery
@@ -48,8 +49,8 @@ class _Hits(NamedTuple):
 class Matches:
     """Row arrays here end in one more element, a zero, which is what row -1 reads."""
 
-    def __init__(self, channel: Channel, question: ParsedQuery, embedder: Embedder) -> None:
-        self._channel = channel
+    def __init__(self, corpus: Corpus, question: ParsedQuery, embedder: Embedder) -> None:
+        self._corpus = corpus
         self._period = question.period
         words = list(question.words)
         word_vectors = embedder.embed(words)
@@ -59,13 +60,15 @@ class Matches:
         self._hits = _Hits.of(self.strength)
         stated = np.array(list(question.words.values()))
         holders = np.bincount(self._hits.word, self._hits.strength**2, len(words))
-        rarity = _rarity(holders, channel.size) ** 0.7 * stated
+        rarity = _rarity(holders, corpus.size) ** 0.7 * stated
         # The model gives long vectors to the words that say most.
         weights = rarity * np.linalg.norm(word_vectors, axis=1) ** 0.4
         self.weights: Floats = (weights / max(weights.sum(), 1e-9)).astype(np.float32)
         self.vector = unit(rarity.astype(np.float32) @ word_vectors)
+        self.in_channel = words_in_channels(words, corpus.conversations)
+        """For each word, how well each channel's name or topic matches it."""
         self.burst_words = self._score_bursts(stated)
-        self.spoke = [self._spoke(person) for person in question.people]
+        self.spoke = [person.wrote for person in question.people]
         self.mentioned = [self._mentioned(person) for person in question.people]
         self.prominence = np.array([person.weight for person in question.people], np.float32)
         self.burst_people = self._find_people()
@@ -73,15 +76,15 @@ class Matches:
     def rough_scores(self) -> Floats:
         """Good enough to choose the rows that are worth scoring in full."""
         by_burst = 0.35 * self.burst_words + 4 * self.burst_people
-        scores = by_burst.astype(np.float32).take(self._channel.timeline.burst)
+        scores = by_burst.astype(np.float32).take(self._corpus.burst)
         words = np.zeros_like(scores)
         np.add.at(words, self._hits.row, self.weights[self._hits.word] * self._hits.strength)
         scores += words * (4 / max(words.max(), 1e-9))
         for spoke in self.spoke[:1]:
             scores += spoke[:-1]
         if self._period:
-            scores += 4 * self.closeness_in_time(self._channel["time"])
-        scores += np.minimum(self._channel["terms"], 20) * np.float32(0.04)
+            scores += 4 * self.closeness_in_time(self._corpus.column("time"))
+        scores += np.minimum(self._corpus.column("terms"), 20) * np.float32(0.04)
         return scores
 
     def closeness_in_time(self, times: Ints) -> Floats:
@@ -93,72 +96,68 @@ class Matches:
         return np.where(outside < 0, 1, JUST_OUTSIDE * np.exp(-np.clip(outside, 0, 30)))
 
     def _match(self, words: list[str], embedder: Embedder) -> Ints:
-        channel = self._channel
+        corpus = self._corpus
         terms: list[int] = []
         strengths: list[float] = []
         owners: list[int] = []
         for number, (related, nearness) in enumerate(embedder.related(self.word_vectors)):
             word = words[number]
-            forms = _forms_of(word, embedder, channel)
+            forms = _forms_of(word, embedder, corpus)
             terms += forms
             strengths += forms.values()
             if word.isascii() and word.isalpha():
                 terms += related.tolist()
                 strengths += (RELATED * nearness).tolist()
             owners += [number] * (len(terms) - len(owners))
-        places, rows = channel.postings.find(np.array(terms, np.int64))
+        places, rows = corpus.find(np.array(terms, np.int64))
         found = (np.array(strengths) * FULL).astype(np.uint8)[places]
-        secondhand = channel["traits"][rows] & traits.SECONDHAND > 0
+        secondhand = corpus.at("traits", rows) & traits.SECONDHAND > 0
         found[secondhand] = found[secondhand] * SECONDHAND_TRUST
-        table = np.zeros((len(words), len(channel) + 1), np.uint8)
+        table = np.zeros((len(words), len(corpus) + 1), np.uint8)
         cells = (np.array(owners, np.intp) * table.shape[1])[places] + rows
         np.maximum.at(table.ravel(), cells, found)
         return table
 
     def _score_bursts(self, stated: Floats) -> Floats:
         """BM25, with each burst as one document, in standard deviations above the usual."""
-        timeline = self._channel.timeline
-        sizes = timeline.burst_sizes
-        damping = 1.5 * (0.1 + 0.9 * sizes * (len(sizes) / self._channel.size))
+        corpus = self._corpus
+        sizes = corpus.burst_sizes
+        bursts = int(np.count_nonzero(sizes))
+        damping = 1.5 * (0.1 + 0.9 * sizes * (bursts / corpus.size))
         shape = len(stated), len(sizes)
-        cells = self._hits.word * len(sizes) + timeline.burst[self._hits.row]
+        cells = self._hits.word * len(sizes) + corpus.burst[self._hits.row]
         counts = np.bincount(cells, self._hits.strength**2, prod(shape)).reshape(shape)
-        rarity = _rarity(np.minimum(counts, 1).sum(axis=1), len(sizes))
+        if self.in_channel.any():
+            counts = counts + self.in_channel[:, corpus.burst_channel] * sizes
+        rarity = _rarity(np.minimum(counts, 1).sum(axis=1), bursts)
         scores = (stated * rarity) @ (counts / (counts + damping))
         # In a long history, a lone match would stand out without limit.
-        spread = max(scores.std(), scores.max() / MOST_DEVIATIONS, 1e-9)
+        spread = max(scores[sizes > 0].std(), scores.max() / MOST_DEVIATIONS, 1e-9)
         return np.asarray(scores / spread)
 
-    def _spoke(self, person: Person) -> Mask:
-        spoke = np.zeros(len(self._channel) + 1, bool)
-        for author in person.authors:
-            spoke[:-1] |= self._channel["author"] == author
-        return spoke
-
     def _mentioned(self, person: Person) -> Mask:
-        mentioned = np.zeros(len(self._channel) + 1, bool)
-        mentioned[self._channel.postings.find(np.array([person.name_term]))[1]] = True
+        mentioned = np.zeros(len(self._corpus) + 1, bool)
+        mentioned[self._corpus.find(np.array([person.name_term]))[1]] = True
         return mentioned
 
     def _find_people(self) -> Floats:
         """For each burst, the share of the people named who spoke or were spoken of in it."""
-        timeline = self._channel.timeline
-        share = np.zeros(len(timeline.burst_sizes))
+        share = np.zeros(len(self._corpus.burst_sizes))
         for spoke, mentioned, weight in zip(
             self.spoke, self.mentioned, self.prominence, strict=True
         ):
             present = np.zeros(len(share), bool)
-            present[timeline.burst[np.flatnonzero(spoke | mentioned)]] = True
+            present[self._corpus.burst[np.flatnonzero(spoke | mentioned)]] = True
             share += present * (weight / len(self.spoke))
         return share
 
 
-def _forms_of(word: str, embedder: Embedder, channel: Channel) -> dict[int, float]:
+def _forms_of(word: str, embedder: Embedder, corpus: Corpus) -> dict[int, float]:
     """How well each term matches the word, going by spelling."""
     exact = term(stem(word))
     # A common word is spelt right here, but a long one may be there only as a typo.
     misspelt = not embedder.is_common(word) or (
-        len(word) >= LONG_WORD and exact not in channel.postings
+        len(word) >= LONG_WORD and not len(corpus.find(np.array([exact]))[1])
     )
     strengths = dict.fromkeys(typo_terms(word), TYPO) if misspelt else {}
     strengths |= dict.fromkeys(loose_terms(word), OTHER_FORM)

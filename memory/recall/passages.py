@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from memory.recall.embedder import Embedder
-from memory.recall.terms import greeting_term, id_term, index_terms, term
+from memory.recall.terms import greeting_term, id_term, index_terms, message_term, term
 from memory.recall.traits import traits_of
 from memory.recall.vectors import quantize
 from memory.recall.words import fold, split_words
@@ -43,10 +43,16 @@ def encode(messages: Sequence[StoredMessage], embedder: Embedder) -> Block:
     terms_by_word = _TermsByWord()
     records, wordings = [], []
     all_terms: list[int] = []
+    all_sources: list[int] = []
     for message in messages:
         content = message.content
-        own, author, thread = map(id_term, (message.id, message.author_id, message.thread))
-        parent = id_term(message.reply_to) or (thread if thread != own else 0)
+        own, thread, replied_to = (
+            message_term(message.conversation, it)
+            for it in (message.id, message.thread, message.reply_to)
+        )
+        author = id_term(message.author_id)
+        parent = replied_to or (thread if thread != own else 0)
+        sources = [int(key) for key in (message.drew_on or "").split()]
         for start, end in spans(content):
             text = content[start:end]
             folded = fold(text)
@@ -57,12 +63,15 @@ def encode(messages: Sequence[StoredMessage], embedder: Embedder) -> Block:
             if start == 0:
                 terms.update((own, parent ^ REPLY_TO) if parent else (own,))
             all_terms += sorted(terms)
+            all_sources += sources
             wordings.append(" ".join(words))
             records.append(
                 (
                     *(message.seq, message.time, own, author, thread, parent, term(folded)),
-                    *(start, end - start, len(terms), traits_of(message, text, folded)),
+                    *(start, end - start, len(terms), len(sources)),
+                    traits_of(message, text, folded),
                 )
             )
     vectors = quantize(embedder.embed(wordings))
-    return Block(np.array(records, PASSAGE), np.array(all_terms, "<u4"), vectors)
+    passages = np.array(records, PASSAGE)
+    return Block(passages, np.array(all_terms, "<u4"), np.array(all_sources, "<u4"), vectors)

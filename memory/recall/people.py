@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory.recall.channel import Channel
+from memory.recall.arrays import Mask
+from memory.recall.corpus import Corpus
 from memory.recall.terms import greeting_term, term
 from memory.recall.words import stem
 
@@ -18,35 +19,37 @@ _AROUND = np.array([-1, 1])
 
 
 class Person(NamedTuple):
-    authors: list[int]
-    """Everyone who goes by the name."""
+    wrote: Mask
+    """The rows of everyone who goes by the name."""
     name_term: int
     """What others' mentions of them are filed under; 0 for the asker."""
     weight: float = 1.0
 
 
 def people_named(
-    words: Sequence[str], capitalized: Sequence[str], channel: Channel
+    words: Sequence[str], capitalized: Sequence[str], corpus: Corpus
 ) -> dict[str, Person]:
-    by_term = {term(word): word for word in words}
-    authors: dict[str, list[int]] = {}
-    for author, name in channel.names.items():
-        if name in by_term:
-            authors.setdefault(by_term[name], []).append(author)
-    # Only these may be nicknames, or "thanks man" would make one.
-    for word in capitalized:
-        if word not in authors and (author := _greeted_as(word, channel)):
-            authors[word] = [author]
-    return {word: Person(authors[word], term(stem(word))) for word in words if word in authors}
+    authors = corpus.authors_named(map(term, words))
+    people = {}
+    for word in words:
+        wrote = corpus.written_by(authors[term(word)]) if term(word) in authors else None
+        # Only these may be nicknames, or "thanks man" would make one.
+        if (wrote is None or not wrote.any()) and word in capitalized:
+            author = _greeted_as(word, corpus)
+            wrote = corpus.written_by([author]) if author else None
+        if wrote is not None and wrote.any():
+            people[word] = Person(wrote, term(stem(word)))
+    return people
 
 
-def _greeted_as(name: str, channel: Channel) -> int:
+def _greeted_as(name: str, corpus: Corpus) -> int:
     """The author who speaks before and after others say "hi Kate", or 0."""
-    rows = channel.postings.find(np.array([greeting_term(name)]))[1][-MOST_GREETINGS:]
+    rows = corpus.find(np.array([greeting_term(name)]))[1]
+    rows = rows[corpus.at("time", rows).argsort(kind="stable")[-MOST_GREETINGS:]]
     if len(rows) < LEAST_GREETINGS:
         return 0
-    around = channel.timeline.around(rows, _AROUND)
-    voices = channel["author"][around]
-    votes = Counter(voices[(around >= 0) & (voices != channel["author"][rows])].tolist())
+    around = corpus.around(rows, _AROUND)
+    voices = corpus.at("author", around)
+    votes = Counter(voices[(around >= 0) & (voices != corpus.at("author", rows))].tolist())
     agreed = (it for it, count in votes.items() if count >= AGREEMENT * votes.total())
-    return int(next((it for it in agreed if it in channel.names), 0))
+    return int(next((it for it in agreed if corpus.is_person(it)), 0))

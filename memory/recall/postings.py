@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.recall.arrays import Ints, Mask
+from memory.recall.arrays import Ints, Mask, ranges
 
 Keys = NDArray[np.uint64]
 """Sorted, each a term in the high half and a row in the low."""
@@ -36,9 +36,6 @@ class Postings:
     def nbytes(self) -> int:
         return sum(run.nbytes for run in self._runs)
 
-    def __contains__(self, term: int) -> bool:
-        return bool(self.first(np.array([term]))[0] >= 0)
-
     def add(self, keys: Keys) -> None:
         while self._runs and len(self._runs[-1]) < min(
             8 * len(keys) + 4096, LONGEST_RUN - len(keys)
@@ -65,10 +62,8 @@ class Postings:
             held = np.flatnonzero(run.take(starts, mode="clip") - lowest <= _LOW)
             starts = starts[held]
             counts = run.searchsorted(lowest[held] | _LOW) - starts
-            matched = held.repeat(counts)
-            offsets = (starts + counts - counts.cumsum()).repeat(counts)
-            places.append(matched)
-            rows.append((run[offsets + np.arange(len(matched))] & _LOW).view(np.intp))
+            places.append(held.repeat(counts))
+            rows.append((run[ranges(starts, counts)] & _LOW).view(np.intp))
         return np.concatenate(places), np.concatenate(rows)
 
     def first(self, terms: Ints) -> Ints:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memory.recall import traits
-from memory.recall.channel import Channel
+from memory.recall.channel_names import Named, channels_named
+from memory.recall.corpus import Corpus
 from memory.recall.english import FRAMING, PADDING, SMALL_TALK
 from memory.recall.people import Person, people_named
 from memory.recall.periods import Period, find_period
 from memory.recall.query import Query
-from memory.recall.terms import id_term
+from memory.recall.terms import id_term, message_term
 from memory.recall.words import fold, split_words, stem
 
 MOST_WORDS = 24
@@ -59,6 +60,7 @@ class ParsedQuery:
     asks_for: int
     """The traits that an answer would have."""
     thread: int
+    channels: Named
 
 
 def is_small_talk(text: str) -> bool:
@@ -79,16 +81,17 @@ def abridge(text: str) -> str:
     return f"{text[:EDGE_CHARACTERS]} {text[-EDGE_CHARACTERS:]}"
 
 
-def parse_query(query: Query, channel: Channel) -> ParsedQuery:
+def parse_query(query: Query, corpus: Corpus) -> ParsedQuery:
     text = abridge(query.text)
-    folded = fold(text)
-    period, undated = find_period(folded, query.now, channel.latest_time, query.zone)
+    channels = channels_named(fold(text), corpus.conversations)
+    folded = channels.rest
+    period, undated = find_period(folded, query.now, corpus.latest_time, query.zone)
     own = split_words(undated)
     words = {word: FRAMING_WORD if stem(word) in FRAMING else 1.0 for word in own}
     if _is_follow_up(undated, own, period):
         words |= {word: BORROWED for word in _subject_of(query.earlier) if word not in words}
     capitalized = [word for word in words if word != word.title() and word.title() in text]
-    people = people_named(list(words), capitalized[: 2 * MOST_PEOPLE], channel)
+    people = people_named(list(words), capitalized[: 2 * MOST_PEOPLE], corpus)
     if period:
         # "The party on 3 May" was announced before that day, in those words.
         words = dict.fromkeys(split_words(folded), DATE_WORD) | words
@@ -98,13 +101,14 @@ def parse_query(query: Query, channel: Channel) -> ParsedQuery:
     words = {word: weight for word, weight in words.items() if word not in names} or words
     named = list(people.values())
     if query.asker_id and _ASKER.search(folded):
-        named.insert(0, Person([id_term(query.asker_id)], 0, ASKER))
+        named.insert(0, Person(corpus.written_by([id_term(query.asker_id)]), 0, ASKER))
     return ParsedQuery(
         words=_most_telling(words),
         people=named[:MOST_PEOPLE],
         period=period,
         asks_for=sum(trait for trait, pattern in _ASKS_FOR if pattern.search(folded)),
-        thread=id_term(query.thread),
+        thread=message_term(corpus.home.key, query.thread),
+        channels=channels,
     )
 
 

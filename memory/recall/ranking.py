@@ -1,18 +1,20 @@
-"""Ranks a channel's passages for a query."""
+"""Ranks a scope's passages for a query."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from memory.recall import signals, traits
-from memory.recall.arrays import Floats, Ints
-from memory.recall.channel import Channel
+from memory.recall.arrays import Floats, Ints, Mask
+from memory.recall.corpus import Corpus
 from memory.recall.embedder import Embedder
 from memory.recall.matching import Matches
 from memory.recall.query import Query
-from memory.recall.question import parse_query
+from memory.recall.question import ParsedQuery, parse_query
 from memory.recall.signals import Candidates
+from memory.recall.terms import id_term
 from memory.recall.weights import WEIGHTS
+from storage.messages.message import MessageKey
 
 # What a passage loses for being a copy of a better one, and a secondhand row for following others.
 COPY_PENALTY = 3.0
@@ -22,7 +24,7 @@ _CORRECTION_STEPS = np.arange(1, 5)
 
 
 class Ranked(NamedTuple):
-    seq: int
+    key: MessageKey
     start: int
     length: int
     score: float
@@ -31,77 +33,98 @@ class Ranked(NamedTuple):
 
 
 def gather(
-    channel: Channel, query: Query, embedder: Embedder, model_vector: Floats | None, limit: int
+    corpus: Corpus, query: Query, embedder: Embedder, model_vector: Floats | None, limit: int
 ) -> Candidates | None:
-    if not channel.size:
+    if not corpus.size:
         return None
-    channel.timeline.settle()
-    question = parse_query(query, channel)
-    matches = Matches(channel, question, embedder)
-    excluded = channel.rows_of(seq for key, seq in query.exclude if key == channel.key)
-    rows = signals.choose(channel, matches, model_vector, excluded, limit)
-    return signals.measure(channel, question, matches, model_vector, rows) if len(rows) else None
+    question = parse_query(query, corpus)
+    matches = Matches(corpus, question, embedder)
+    allowed = _allowed(corpus, query, question)
+    rows = signals.choose(corpus, question, matches, model_vector, allowed, limit)
+    if not len(rows):
+        return None
+    return signals.measure(corpus, question, matches, model_vector, rows, allowed)
+
+
+def _allowed(corpus: Corpus, query: Query, question: ParsedQuery) -> Mask:
+    """The rows that may be results. The other visible ones still count as their context."""
+    allowed = corpus.visible.copy()
+    if query.authors is not None:
+        allowed &= corpus.written_by(map(id_term, query.authors))
+    if query.period:
+        times = corpus.column("time")
+        allowed[:-1] &= (query.period.start <= times) & (times < query.period.end)
+    if query.among is not None:
+        among = np.zeros_like(allowed)
+        among[corpus.rows_of(query.among)] = True
+        allowed &= among
+    if question.channels.surely.any():
+        allowed[:-1] &= corpus.in_channels(question.channels.surely)
+    allowed[corpus.rows_of(query.exclude)] = False
+    return allowed
 
 
 def rank(
-    channel: Channel, query: Query, embedder: Embedder, model_vector: Floats | None, limit: int
+    corpus: Corpus, query: Query, embedder: Embedder, model_vector: Floats | None, limit: int
 ) -> list[Ranked]:
     """The best passages first: `limit` of them, and more where they share a message."""
-    candidates = gather(channel, query, embedder, model_vector, limit)
+    candidates = gather(corpus, query, embedder, model_vector, limit)
     if candidates is None:
         return []
     weights = np.array([WEIGHTS[name] for name in candidates.signals])
     scores = (weights @ np.array(list(candidates.signals.values())))[candidates.related]
     rows = candidates.window[signals.SELF, candidates.related]
-    order = np.lexsort((-channel["time"][rows], -scores))
-    rows, scores = rows[order], scores[order] - _crowding(channel, rows[order])
+    order = np.lexsort((-corpus.at("time", rows), -scores))
+    rows, scores = rows[order], scores[order] - _crowding(corpus, rows[order])
     order = np.argsort(-scores, kind="stable")
-    _, firsts = np.unique(channel["seq"][rows[order]], return_index=True)
+    messages = corpus.at("seq", rows) << 32 | corpus.at("channel", rows)
+    _, firsts = np.unique(messages[order], return_index=True)
     if len(firsts) > limit:
         order = order[: np.sort(firsts)[limit]]
     rows, scores = rows[order], scores[order]
-    ranked = _describe(channel, rows, scores)
-    partners = _partners(channel, rows, candidates.window[signals.AFTER])
-    paired = np.flatnonzero(partners >= 0)
+    ranked = _describe(corpus, rows, scores)
+    partners = _partners(corpus, rows, candidates.window[signals.AFTER])
+    paired = np.flatnonzero(candidates.allowed[partners])
     for place, partner in zip(
-        paired, _describe(channel, partners[paired], scores[paired]), strict=True
+        paired, _describe(corpus, partners[paired], scores[paired]), strict=True
     ):
-        if (channel.key, partner.seq) not in query.exclude:
-            ranked[place] = ranked[place]._replace(partner=partner)
+        ranked[place] = ranked[place]._replace(partner=partner)
     return ranked
 
 
-def _describe(channel: Channel, rows: Ints, scores: Floats) -> list[Ranked]:
-    columns = (channel[name][rows].tolist() for name in ("seq", "start", "length"))
-    return list(map(Ranked, *columns, scores.tolist()))
+def _describe(corpus: Corpus, rows: Ints, scores: Floats) -> list[Ranked]:
+    channels, seqs, *spans = (
+        corpus.at(name, rows).tolist() for name in ("channel", "seq", "start", "length")
+    )
+    return list(map(Ranked, map(MessageKey, channels, seqs), *spans, scores.tolist()))
 
 
-def _crowding(channel: Channel, rows: Ints) -> Floats:
+def _crowding(corpus: Corpus, rows: Ints) -> Floats:
     """Penalties, for rows that come best first."""
     penalties = np.full(len(rows), COPY_PENALTY)
-    said = channel["fingerprint"][rows] ^ channel["author"][rows]
+    said = corpus.at("fingerprint", rows) ^ corpus.at("author", rows)
     penalties[np.unique(said, return_index=True)[1]] = 0
-    secondhand = channel["traits"][rows] & traits.SECONDHAND > 0
+    secondhand = corpus.at("traits", rows) & traits.SECONDHAND > 0
     penalties[secondhand] += CROWDING_PENALTY * np.sqrt(np.arange(secondhand.sum()))
     return penalties
 
 
-def _partners(channel: Channel, rows: Ints, answers: Ints) -> Ints:
+def _partners(corpus: Corpus, rows: Ints, answers: Ints) -> Ints:
     """A correction is of the message that it replies to, else of its author's last."""
     partners = np.full(len(rows), -1)
-    nearby = np.append(rows, channel.timeline.around(rows, _CORRECTION_STEPS))
-    if channel.has_links:
+    nearby = np.append(rows, corpus.around(rows, _CORRECTION_STEPS))
+    if corpus.has_links:
         nearby = np.append(nearby, answers)
-    kinds = channel["traits"][nearby] & (traits.CORRECTS | traits.SECONDHAND)
+    kinds = corpus.at("traits", nearby) & (traits.CORRECTS | traits.SECONDHAND)
     corrections = np.unique(nearby[(kinds == traits.CORRECTS) & (nearby >= 0)])
     if not len(corrections):
         return partners
-    earlier = channel.timeline.around(corrections, -_CORRECTION_STEPS)
-    own = (channel["author"][earlier] == channel["author"][corrections]) & (earlier >= 0)
-    parent = channel["parent"][corrections]
-    is_reply = (parent > 0) & (parent != channel["thread"][corrections])
+    earlier = corpus.around(corrections, -_CORRECTION_STEPS)
+    own = (corpus.at("author", earlier) == corpus.at("author", corrections)) & (earlier >= 0)
+    parent = corpus.at("parent", corrections)
+    is_reply = (parent > 0) & (parent != corpus.at("thread", corrections))
     last_own = earlier[own.argmax(axis=0), np.arange(len(corrections))]
-    before = signals.windows(channel, corrections)[signals.BEFORE]
+    before = signals.windows(corpus, corrections)[signals.BEFORE]
     corrected = np.where(own.any(axis=0) & ~is_reply, last_own, before)
     pairs = list(zip(corrections.tolist(), corrected.tolist(), strict=True))
     partner_of = dict(pairs) | {old: new for new, old in pairs}

@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 BATCH = 64
+CHANNELS_AT_ONCE = 2
 QUERY_SECONDS = 2
 BATCH_SECONDS = 120
 REST_SECONDS = 60
@@ -42,6 +43,7 @@ class RemoteModel:
         self._database = database
         self.name, self._model = embeddings
         self._resting_until = 0.0
+        self._turns = asyncio.Semaphore(CHANNELS_AT_ONCE)
 
     async def embed_query(self, text: str) -> Floats | None:
         if self._is_resting():
@@ -51,6 +53,10 @@ class RemoteModel:
 
     async def embed_owed(self, key: int) -> None:
         """Oldest first, until all is done or the model fails."""
+        async with self._turns:
+            await self._embed_owed(key)
+
+    async def _embed_owed(self, key: int) -> None:
         seq = await self._database.read(index.embedded_seq, key, self.name)
         while not self._is_resting():
             page = await self._database.read(index.messages_after, key, seq, BATCH)

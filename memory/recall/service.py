@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from memory.context import Quote
 from memory.recall import hits, ranking
-from memory.recall.cache import FEW_ROWS, Cache, compute
+from memory.recall.cache import FEW_ROWS, Cache, by_keys, compute
+from memory.recall.corpus import Corpus, Part
 from memory.recall.embedder import Embedder, local_embedder
 from memory.recall.passages import encode
 from memory.recall.query import Hit, Query
@@ -20,8 +21,7 @@ from memory.scope import Scope
 from storage.conversations import Conversation
 from storage.database import Database, StorageError
 from storage.derived import index
-from storage.messages import log
-from storage.messages.message import StoredMessage
+from storage.messages.message import MessageKey, StoredMessage
 
 logger = logging.getLogger(__name__)
 
@@ -43,17 +43,17 @@ class Recall:
 
     async def search(self, scope: Scope, query: Query, limit: int) -> list[Hit]:
         """The messages that match best, best first."""
-        ranked = await self._rank(scope.home, query, limit)
-        return hits.quote(ranked, await self._messages(scope.home, ranked))
+        ranked = await self._rank(scope, query, limit)
+        return hits.quote(ranked, await self._messages(scope, ranked))
 
     async def fill(self, scope: Scope, query: Query, tokens: int) -> list[Quote]:
         """What is worth putting in a prompt, within `tokens`."""
         if tokens <= 0 or is_small_talk(query.text):
             return []
         limit = min(10 + tokens // TOKENS_A_MESSAGE, MOST_IN_A_PROMPT)
-        ranked = await self._rank(scope.home, query, limit)
+        ranked = await self._rank(scope, query, limit)
         partners = [passage.partner for passage in ranked if passage.partner]
-        messages = await self._messages(scope.home, ranked + partners)
+        messages = await self._messages(scope, ranked + partners)
         return hits.pack(ranked, messages, tokens)
 
     async def index(self, conversation: Conversation) -> None:
@@ -73,27 +73,36 @@ class Recall:
             work.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _rank(self, conversation: Conversation, query: Query, limit: int) -> list[Ranked]:
-        if limit <= 0 or not query.text.strip():
+    async def _rank(self, scope: Scope, query: Query, limit: int) -> list[Ranked]:
+        wanted = [_as_needed(it, query) for it in scope.conversations if it.size]
+        if limit <= 0 or not query.text.strip() or not wanted:
             return []
         embedder = await self._local()
-        vector = None
-        if self._remote:
-            # Only here, so that a channel costs nothing until somebody asks in it.
-            self._begin(conversation.key, partial(self._remote.embed_owed, conversation.key))
-            vector = await self._remote.embed_query(abridge(query.text))
-        async with self._cache.current(_as_needed(conversation, query), embedder) as channel:
-            if vector is not None and channel.model_vectors:
-                vector = vector if len(vector) == channel.model_vectors.dimensions else None
-            work = partial(ranking.rank, channel, query, embedder, vector, limit)
-            return await compute(work, heavy=len(channel) > FEW_ROWS)
+        vector = await self._remote.embed_query(abridge(query.text)) if self._remote else None
+        async with self._cache.current(wanted, embedder) as parts:
+            if self._remote:
+                self._embed_later(self._remote, parts)
+            rows = sum(len(shard) for shard, _ in parts)
+            if not rows:
+                return []
+            return await compute(
+                lambda: ranking.rank(Corpus(scope, parts), query, embedder, vector, limit),
+                heavy=rows > FEW_ROWS,
+            )
+
+    def _embed_later(self, remote: RemoteModel, parts: Sequence[Part]) -> None:
+        """Only on a search, so that a channel costs nothing until somebody asks about it."""
+        for shard, conversations in parts:
+            for conversation in conversations:
+                if shard.channels[conversation.key].embedded_seq < conversation.last_seq:
+                    self._begin(conversation.key, partial(remote.embed_owed, conversation.key))
 
     async def _messages(
-        self, conversation: Conversation, passages: list[Ranked]
-    ) -> dict[int, StoredMessage]:
-        seqs = [passage.seq for passage in passages]
-        found = await self._database.read(log.by_seqs, conversation, seqs) if seqs else []
-        return {message.seq: message for message in found}
+        self, scope: Scope, passages: list[Ranked]
+    ) -> dict[MessageKey, StoredMessage]:
+        keys = [passage.key for passage in passages]
+        found = await self._database.read(by_keys, scope.conversations, keys) if keys else []
+        return {message.key: message for message in found if scope.allows(message)}
 
     async def _local(self) -> Embedder:
         if self._embedder is None:
@@ -130,6 +139,8 @@ def _as_needed(conversation: Conversation, query: Query) -> Conversation:
     last_seq = conversation.last_seq
     while last_seq and (conversation.key, last_seq) in query.exclude:
         last_seq -= 1
+    if last_seq == conversation.last_seq:
+        return conversation
     return replace(conversation, last_seq=last_seq)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from memory.recall import traits
 from memory.recall.arrays import Floats, Ints, Mask, best, best_among
-from memory.recall.channel import Channel
+from memory.recall.corpus import Corpus
 from memory.recall.matching import FULL, SECONDHAND_TRUST, Matches
 from memory.recall.passages import REPLY_TO
 from memory.recall.question import ParsedQuery
@@ -35,76 +35,85 @@ class Candidates(NamedTuple):
     signals: dict[str, Floats | Mask]
     related: Mask
     """Whether anything at all ties it to the question."""
+    allowed: Mask
+    """For every row of the corpus, whether it may be a result."""
 
 
 def choose(
-    channel: Channel, matches: Matches, model_vector: Floats | None, excluded: Ints, limit: int
+    corpus: Corpus,
+    question: ParsedQuery,
+    matches: Matches,
+    model_vector: Floats | None,
+    allowed: Mask,
+    limit: int,
 ) -> Ints:
-    allowed = np.append(channel["alive"], False)
-    allowed[excluded] = False
     # Secondhand rows compete only with each other, as there may be hundreds of one question.
-    secondhand = channel["traits"] & traits.SECONDHAND > 0
-    groups = [
-        allowed[:-1] & ~secondhand,
-        *([allowed[:-1] & secondhand] if secondhand.any() else []),
-    ]
+    secondhand = corpus.column("traits") & traits.SECONDHAND > 0
+    firsthand, count = allowed[:-1] & ~secondhand, max(BY_WORDS, limit)
+    groups = [(firsthand, count), (allowed[:-1] & secondhand, count // 4)]
+    if len(corpus.conversations) > 1:
+        # Many other channels must not crowd out the ones that the question is likeliest about.
+        likely = question.channels.likely | _is_home(corpus)
+        groups.append((firsthand & corpus.in_channels(likely), count))
+    masks = [mask for mask, _ in groups if mask.any()]
+    if not masks:
+        return np.empty(0, np.intp)
     rough = matches.rough_scores()
-    counts = max(BY_WORDS, limit), max(BY_WORDS, limit) // 4
-    by_words = np.concatenate(
-        [best_among(group, rough, count) for group, count in zip(groups, counts, strict=False)]
-    )
-    chosen = [by_words, channel.vectors.nearest(matches.vector, BY_MEANING, groups)]
-    if channel.model_vectors and model_vector is not None:
-        chosen.append(channel.model_vectors.nearest(model_vector, BY_MEANING, groups))
+    by_words = np.concatenate([best_among(mask, rough, most) for mask, most in groups])
+    by_words = np.unique(by_words[allowed[by_words]])
+    chosen = [by_words, corpus.nearest(matches.vector, BY_MEANING, masks)]
+    if model_vector is not None:
+        embedded = [mask & corpus.column("embedded") for mask in masks]
+        chosen.append(corpus.nearest(model_vector, BY_MEANING, embedded, by_model=True))
     seeds = by_words[best(rough[by_words], WITH_NEIGHBOURS)]
-    seeds = seeds[allowed[seeds]]
-    chosen.append(windows(channel, seeds)[CLOSE].ravel())
-    if channel.has_links:
-        places, replies = channel.postings.find(channel["id"][seeds] ^ REPLY_TO)
-        chosen.append(replies[best(rough[seeds][places] * groups[0][replies], MOST_REPLIES)])
+    chosen.append(windows(corpus, seeds)[CLOSE].ravel())
+    if corpus.has_links:
+        places, replies = corpus.find(corpus.at("id", seeds) ^ REPLY_TO)
+        chosen.append(replies[best(rough[seeds][places] * firsthand[replies], MOST_REPLIES)])
     rows = np.unique(np.concatenate(chosen))
     return np.asarray(rows[allowed[rows]])
 
 
-def windows(channel: Channel, rows: Ints) -> Ints:
+def windows(corpus: Corpus, rows: Ints) -> Ints:
     """A reply and what it answers are next to each other, however much was said in between."""
-    window = channel.timeline.around(rows, _STEPS)
+    window = corpus.around(rows, _STEPS)
     window[PARENT] = -1
-    if channel.has_links:
-        parent, opening = channel["parent"][rows], channel["start"][rows] == 0
-        window[PARENT] = np.where(parent > 0, channel.postings.first(parent), -1)
-        is_reply = (parent != channel["thread"][rows]) | (window[BEFORE] < 0)
+    if corpus.has_links:
+        parent, opening = corpus.at("parent", rows), corpus.at("start", rows) == 0
+        window[PARENT] = corpus.linked(rows, "parent")
+        is_reply = (parent != corpus.at("thread", rows)) | (window[BEFORE] < 0)
         parents = np.where(is_reply & opening, window[PARENT], -1)
-        replies = channel.postings.first(channel["id"][rows] ^ REPLY_TO)
+        replies = corpus.linked(rows, "id", REPLY_TO)
         for side, linked in ((BEFORE, parents), (AFTER, replies)):
             window[side] = np.where(linked >= 0, linked, window[side])
     return window
 
 
 def measure(
-    channel: Channel,
+    corpus: Corpus,
     question: ParsedQuery,
     matches: Matches,
     model_vector: Floats | None,
     rows: Ints,
+    allowed: Mask,
 ) -> Candidates:
-    window = windows(channel, rows)
+    window = windows(corpus, rows)
     exists = window >= 0
-    kinds = channel["traits"][window] * exists
+    kinds = corpus.at("traits", window) * exists
     # A secondhand row is context only for the message that comes right after it.
     heard = exists & (kinds & traits.SECONDHAND == 0)
     heard[:AFTER] = exists[:AFTER]
     # A reply belongs to its parent's burst too.
-    bursts = channel.timeline.burst[[rows, np.where(heard[PARENT], window[PARENT], rows)]]
-    times, terms = channel["time"][rows], channel["terms"][rows]
+    bursts = corpus.burst[[rows, np.where(heard[PARENT], window[PARENT], rows)]]
+    times, terms = corpus.at("time", rows), corpus.at("terms", rows)
 
     strength = matches.strength.take(window, axis=1) * (_SHARES[:, None] * heard / FULL)
     words = matches.weights @ strength[:, SELF] / (0.7 + 0.3 * terms / terms.mean())
     words_nearby = matches.weights @ strength.max(axis=1)
     said_before = np.maximum(strength[:, BEFORE], strength[:, TWO_BEFORE])
-    likeness = channel.vectors.similarity(rows, matches.word_vectors.T).T
-    meaning = _similarity(channel, matches.vector, model_vector, window[CLOSE]) * heard[CLOSE]
-    authors = channel["author"][window[:AFTER]]
+    likeness = corpus.similarity(rows, matches.word_vectors.T).T
+    meaning = _similarity(corpus, matches.vector, model_vector, window[CLOSE]) * heard[CLOSE]
+    authors = corpus.at("author", window[:AFTER])
     answers = (kinds[BEFORE] & traits.ASKS > 0) & (authors[BEFORE] != authors[SELF])
 
     people = len(question.people)
@@ -112,7 +121,8 @@ def measure(
     mentioned = np.array([mask[window[CLOSE]] for mask in matches.mentioned], bool)
     spoke, mentioned = (it.reshape(people, CLOSE.stop, len(rows)) for it in (spoke, mentioned))
     by_subject, by_named = spoke[:1, SELF].sum(axis=0) > 0, spoke[:, SELF].sum(axis=0) > 0
-    mention_rarity = np.log([channel.size / (1 + np.count_nonzero(it)) for it in matches.mentioned])
+    mention_rarity = np.log([corpus.size / (1 + np.count_nonzero(it)) for it in matches.mentioned])
+    channels = corpus.channel_of(rows)
     near_period = matches.closeness_in_time(times)
     asked_for = kinds[SELF] & question.asks_for
 
@@ -141,28 +151,36 @@ def measure(
         "tells_name": asked_for & traits.HAS_NAME > 0,
         "tells_where": asked_for & traits.HAS_PLACE > 0,
         "opens_burst": ~exists[BEFORE],
-        "length": np.log1p(channel["length"][rows]),
+        "length": np.log1p(corpus.at("length", rows)),
         "asks": kinds[SELF] & traits.ASKS > 0,
         "secondhand": kinds[SELF] & traits.SECONDHAND > 0,
-        "same_thread": (channel["thread"][rows] == question.thread) & bool(question.thread),
+        "same_thread": (corpus.at("thread", rows) == question.thread) & bool(question.thread),
+        "words_in_channel": (matches.weights @ matches.in_channel)[channels],
+        "named_channel": question.channels.likely[channels],
+        "same_channel": _is_home(corpus)[channels],
     }
     related = (words_nearby > 0) | (meaning[:AFTER].max(axis=0) > LEAST_SIMILARITY) | by_named
-    return Candidates(window, signals, related | (near_period > 0.5))
+    related |= question.channels.surely[channels] | (signals["words_in_channel"] > 0)
+    return Candidates(window, signals, related | (near_period > 0.5), allowed)
 
 
-def _similarity(channel: Channel, local: Floats, model: Floats | None, window: Ints) -> Floats:
+def _is_home(corpus: Corpus) -> Mask:
+    return np.array([it.key == corpus.home.key for it in corpus.conversations])
+
+
+def _similarity(corpus: Corpus, local: Floats, model: Floats | None, window: Ints) -> Floats:
     exists = window >= 0
     rows, places = np.unique(window[exists], return_inverse=True)
-    similarity = channel.vectors.similarity(rows, local)
-    if channel.model_vectors and model is not None:
-        reached = rows < len(channel.model_vectors)
+    similarity = corpus.similarity(rows, local)
+    if model is not None:
+        reached = corpus.at("embedded", rows)
         if reached.sum() > 1:
             # Each model has a range of its own. The weights were fitted to the local one's.
-            theirs = channel.model_vectors.similarity(rows[reached], model)
+            theirs = corpus.similarity(rows[reached], model, by_model=True)
             standard = np.maximum((theirs - theirs.mean()) / max(theirs.std(), 1e-6), -1)
             spread = max(similarity.std(), LEAST_SPREAD)
             similarity[reached] = similarity.mean() + standard * spread
-    similarity[channel["traits"][rows] & traits.SECONDHAND > 0] *= SECONDHAND_TRUST
+    similarity[corpus.at("traits", rows) & traits.SECONDHAND > 0] *= SECONDHAND_TRUST
     in_window = np.zeros(window.shape, np.float32)
     in_window[exists] = similarity[places]
     return in_window

@@ -20,6 +20,11 @@ def id_term(platform_id: str | None) -> int:
     return term(f"#{platform_id}") if platform_id else 0
 
 
+def message_term(conversation: int, message_id: str | None) -> int:
+    """A platform's IDs for messages and threads may repeat from one channel to the next."""
+    return term(f"#{conversation}/{message_id}") if message_id else 0
+
+
 def greeting_term(name: str) -> int:
     """What "hi Kate" is filed under, besides its words."""
     return term(f"@{name}")

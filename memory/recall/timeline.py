@@ -1,19 +1,25 @@
-"""Rows in the order of conversation: thread by thread, in time, and cut into bursts of talk."""
+"""Rows in the order of conversation: lane by lane, in time, and cut into bursts of talk.
+
+A lane is a thread, or what a channel has outside its threads.
+"""
 
 import numpy as np
 
 from memory.recall.arrays import Ints, Mask
 from storage import clock
 
+_TICK = clock.SECOND // 100
 # A pause this long ends a burst, except in a thread, which keeps to its subject.
-PAUSE_MS = 3 * clock.HOUR // 1000
+PAUSE = 3 * clock.HOUR // _TICK
 # A busy channel never pauses.
 LONGEST_BURST = 64
-_TIME_BITS = 42
+_TIME_BITS = 39
 
 
 class Timeline:
     def __init__(self) -> None:
+        self._lanes: dict[int, int] = {}
+        """By channel and thread. A thread's is odd."""
         self._keys: Ints = np.empty(0, np.int64)
         self._unplaced: list[Ints] = []
         self._order: Ints = np.empty(0, np.intp)
@@ -22,17 +28,22 @@ class Timeline:
         self.burst: Ints = np.empty(0, np.intp)
         """Each row's. An erased row's is meaningless."""
         self.burst_sizes: Ints = np.empty(0, np.intp)
+        self.burst_starts: Ints = np.empty(0, np.intp)
+        """Each burst's first row."""
 
     @property
     def nbytes(self) -> int:
-        return 32 * len(self._place)
+        return 32 * len(self._place) + 100 * len(self._lanes)
 
-    def extend(self, threads: Ints, times: Ints) -> None:
+    def extend(self, channels: Ints, threads: Ints, times: Ints) -> None:
         """Call `settle` before reading, once for any number of changes."""
-        # Threads that share 20 bits of hash mingle only if they also run at the same time.
-        lanes = np.where(threads > 0, threads >> 12 | 1, 0).astype(np.int64)
-        milliseconds = np.clip(times // 1000, 0, (1 << _TIME_BITS) - 1)
-        self._unplaced.append(lanes << _TIME_BITS | milliseconds)
+        pairs, places = np.unique(channels.astype(np.int64) << 32 | threads, return_inverse=True)
+        lanes = [
+            self._lanes.setdefault(pair, 2 * len(self._lanes) + bool(pair & 0xFFFFFFFF))
+            for pair in pairs.tolist()
+        ]
+        ticks = np.clip(times // _TICK, 0, (1 << _TIME_BITS) - 1)
+        self._unplaced.append(np.array(lanes, np.int64)[places] << _TIME_BITS | ticks)
         self._stale = True
 
     def keep_only(self, alive: Mask) -> None:
@@ -53,6 +64,7 @@ class Timeline:
             keys, order = keys[moves], order[moves]
         self._keys, self._order, self._unplaced, self._stale = keys, order, [], False
         self.burst_sizes = _burst_sizes(keys)
+        self.burst_starts = order[self.burst_sizes.cumsum() - self.burst_sizes]
         self._place = np.zeros(total, np.int32)
         self._place[order] = np.arange(len(order), dtype=np.int32)
         self.burst = np.zeros(total, np.intp)
@@ -70,13 +82,12 @@ class Timeline:
 
 def _apart(keys: Ints, others: Ints) -> Mask:
     lanes = keys >> _TIME_BITS
-    return np.asarray(
-        np.where(lanes > 0, lanes != others >> _TIME_BITS, abs(keys - others) > PAUSE_MS)
-    )
+    paused = (lanes & 1 == 0) & (abs(keys - others) > PAUSE)
+    return np.asarray(paused | (lanes != others >> _TIME_BITS))
 
 
 def _burst_sizes(keys: Ints) -> Ints:
-    gaps = np.flatnonzero(keys[1:] - keys[:-1] > PAUSE_MS)
+    gaps = np.flatnonzero(keys[1:] - keys[:-1] > PAUSE)
     ends = gaps[_apart(keys[gaps], keys[gaps + 1])] + 1
     sizes = np.diff(np.concatenate([[0], ends, [len(keys)]]))
     pieces = -(-sizes // LONGEST_BURST)

@@ -1,11 +1,9 @@
 """Unit vectors at a byte a dimension, searched first by their signs alone."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.recall.arrays import Column, Floats, Ints, Mask, best, best_among
+from memory.recall.arrays import Column, Floats, Ints
 
 # How many rows are compared in full, after their signs have ruled out the rest.
 SHORTLIST = 512
@@ -59,21 +57,24 @@ class Vectors:
         for column in (self._vectors, *self._signs):
             column.values[rows[rows < len(self)]] = 0
 
-    def at(self, rows: Ints) -> Floats:
-        return self._vectors.values.take(rows, axis=0) * np.float32(1 / _scale(self.dimensions))
+    def put(self, rows: Ints, vectors: NDArray[np.int8]) -> None:
+        """Any rows that this skips hold zeros."""
+        if (missing := int(rows.max()) + 1 - len(self)) > 0:
+            self.extend(np.zeros((missing, self.dimensions), np.int8))
+        self._vectors.values[rows] = vectors
+        for column, signs in zip(self._signs, _signs(vectors).T, strict=True):
+            column.values[rows] = signs
 
     def similarity(self, rows: Ints, query: Floats) -> Floats:
         """`query` may be several vectors, one to a column."""
-        vectors = self._vectors.values.take(rows, axis=0).astype(np.float32)
+        vectors = self._vectors.values.take(rows, axis=0, mode="clip").astype(np.float32)
         return vectors @ (query / _scale(self.dimensions))
 
-    def nearest(self, query: Floats, count: int, groups: Sequence[Mask]) -> Ints:
-        """About the nearest `count` rows of each group."""
-        agreement = np.full(len(self), MOST_SIGNS, np.int16)
+    def count_agreement(self, query: Floats, out: NDArray[np.int16]) -> None:
+        """Writes a positive number for each row, higher the more signs it shares with `query`."""
+        out[:] = MOST_SIGNS + 1
         (query_signs,) = _signs(query[None])
         for start in range(0, len(self), STRIDE):
             part = slice(start, start + STRIDE)
             for column, signs in zip(self._signs, query_signs, strict=True):
-                agreement[part] -= np.bitwise_count(column.values[part] ^ signs)
-        shortlists = [best_among(group[: len(self)], agreement, SHORTLIST) for group in groups]
-        return np.concatenate([it[best(self.similarity(it, query), count)] for it in shortlists])
+                out[part] -= np.bitwise_count(column.values[part] ^ signs)

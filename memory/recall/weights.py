@@ -40,6 +40,10 @@ CHOSEN = {
     "secondhand": -1.5,
     "words_in_parent": 1.5,
     "same_thread": 0.7,
+    # The channel: the question's words in its name or topic, "in name", and being the asker's.
+    "words_in_channel": 3.0,
+    "named_channel": 4.0,
+    "same_channel": 1.0,
 }
 
 WEIGHTS = FITTED | CHOSEN

@@ -16,7 +16,7 @@ from storage.messages.message import StoredMessage
 
 # Change this with the layout below, the local model or the making of terms: blocks in another
 # encoding are ignored, then replaced.
-ENCODING = "wordllama-l2-supercat-128/2"
+ENCODING = "wordllama-l2-supercat-128/3"
 DIMENSIONS = 128
 PASSAGE = np.dtype(
     [
@@ -32,6 +32,8 @@ PASSAGE = np.dtype(
         ("start", "<u4"),
         ("length", "<u2"),
         ("terms", "<u2"),
+        # How many other conversations a reply drew on.
+        ("sources", "<u2"),
         ("traits", "<u2"),
     ]
 )
@@ -45,27 +47,32 @@ class Block(NamedTuple):
     passages: NDArray[np.void]
     terms: NDArray[np.uint32]
     """Each passage's, end to end."""
+    sources: NDArray[np.uint32]
+    """Likewise, the keys of the other conversations that each drew on."""
     vectors: NDArray[np.int8]
 
     def where(self, keep: NDArray[np.bool_]) -> "Block":
         if keep.all():
             return self
         terms = self.terms[np.repeat(keep, self.passages["terms"])]
-        return Block(self.passages[keep], terms, self.vectors[keep])
+        sources = self.sources[np.repeat(keep, self.passages["sources"])]
+        return Block(self.passages[keep], terms, sources, self.vectors[keep])
 
     def without(self, erasures: Sequence[Erasure]) -> "Block":
         return self.where(~np.isin(self.passages["seq"], [erasure.seq for erasure in erasures]))
 
     def pack(self) -> bytes:
-        return pad(self.vectors.tobytes() + self.passages.tobytes() + self.terms.tobytes())
+        arrays = self.vectors, self.passages, self.terms, self.sources
+        return pad(b"".join(array.tobytes() for array in arrays))
 
     @classmethod
     def unpack(cls, count: int, stored: bytes) -> Self:
         content = unpad(stored)
         vectors = np.frombuffer(content, np.int8, count * DIMENSIONS).reshape(count, DIMENSIONS)
         passages = np.frombuffer(content, PASSAGE, count, vectors.nbytes)
-        terms = np.frombuffer(content, "<u4", offset=vectors.nbytes + passages.nbytes)
-        return cls(passages, terms, vectors)
+        rest = np.frombuffer(content, "<u4", offset=vectors.nbytes + passages.nbytes)
+        terms = int(passages["terms"].sum())
+        return cls(passages, rest[:terms], rest[terms:], vectors)
 
 
 class Page(NamedTuple):
