@@ -1,8 +1,8 @@
-"""One LangChain model: turns in, provider-neutral pieces out. Importing this takes a second."""
+"""One LangChain model: turns in, typed events out. Importing this takes a second."""
 
 from base64 import b64encode
-from collections.abc import AsyncGenerator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing
 from typing import cast
 
 import httpx2
@@ -17,6 +17,7 @@ from langchain_core.messages import (
     SystemMessage,
 )
 
+from bot.model.events import End, Event, Reasoning, Text, TokenCount
 from bot.model.providers import OPENAI, OPENAI_URL, Parameters, Provider, RequestOptions
 from bot.settings import DEFAULT_MODEL, Settings
 from memory.model import Turn
@@ -37,54 +38,24 @@ _FINISH_KEYS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
-    text: str
-    reasoning: str
-    finish_reason: str | None
-    tokens: int
-
-
-class _Completions:
-    """The SDK's chat completions as plain JSON, which LangChain takes as readily.
-
-    Checking each message against the SDK's types, and building its objects for each chunk only
-    for LangChain to take them apart, is about half of a reply's CPU time.
-    """
-
-    def __init__(self, settings: Settings) -> None:
-        # aiohttp, since the default transport scans its whole pool for every request.
-        limits = httpx2.Limits(max_connections=10_000, keepalive_expiry=30)
-        self.client = openai.AsyncOpenAI(
-            **_openai_access(settings),
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            http_client=openai.DefaultAioHttpClient(limits=limits),
-        )
-
-    async def create(self, extra_body: Parameters, **body: object) -> openai.AsyncStream[object]:
-        return await self.client.post(
-            "/chat/completions",
-            body=body | extra_body,
-            cast_to=object,
-            stream=True,
-            stream_cls=openai.AsyncStream[object],
-        )
-
-
 class Backend:
     def __init__(self, provider: Provider, model: str, settings: Settings) -> None:
         self._provider = provider
-        self._completions = None
+        self._http = None
         options: Parameters = {}
-        if provider is OPENAI:
-            self._completions = _Completions(settings)
-            options = _openai_access(settings) | {
-                "async_client": self._completions,
-                "use_responses_api": False,
-                "stream_chunk_timeout": None,  # ChatModel times every provider's chunks itself.
-            }
         if provider.name != "ollama":
             options |= {"timeout": settings.model_timeout, "max_retries": 2}
+        if provider is OPENAI:
+            # aiohttp is used because the default transport scans its whole pool for every request.
+            limits = httpx2.Limits(max_connections=10_000, keepalive_expiry=30)
+            self._http = openai.DefaultAioHttpClient(limits=limits)
+            options |= _openai_access(settings) | {
+                "http_async_client": self._http,
+                "use_responses_api": False,
+                # ChatModel times every provider's chunks itself.
+                "timeout": httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+                "stream_chunk_timeout": None,
+            }
         self._model = init_chat_model(model, model_provider=provider.name, **options)
 
         url = settings.openai_base_url or OPENAI_URL
@@ -95,29 +66,31 @@ class Backend:
         self.window = profile.get("max_input_tokens")
         self.least_effort = next(iter(profile.get("reasoning_effort_levels", ())), None)
 
-    def open(self, turns: Sequence[Turn], call: RequestOptions) -> AsyncGenerator[AIMessageChunk]:
-        chunks = self._model.astream([*map(_message, turns)], **self._provider.parameters(call))
-        return cast(AsyncGenerator[AIMessageChunk], chunks)
-
-    @staticmethod
-    def read(message: AIMessageChunk) -> Piece:
-        reasons = map(message.response_metadata.get, _FINISH_KEYS)
-        finish_reason = next((reason for reason in reasons if reason and reason != "other"), None)
-        reasoning = message.additional_kwargs.get("reasoning_content") or ""
-        if not isinstance(message.content, str):
-            blocks = (block for block in message.content if isinstance(block, dict))
-            reasoning += "".join(block.get("thinking") or "" for block in blocks)
-        usage = message.usage_metadata
-        return Piece(
-            _well_formed(message.text),
-            reasoning,
-            finish_reason and finish_reason.lower(),
-            usage["total_tokens"] if usage else 0,
-        )
+    async def stream(self, turns: Sequence[Turn], options: RequestOptions) -> AsyncGenerator[Event]:
+        chunks = self._model.astream([*map(_message, turns)], **self._provider.parameters(options))
+        async with aclosing(cast(AsyncGenerator[AIMessageChunk], chunks)) as opened:
+            async for chunk in opened:
+                # LangChain empties the chunks of reasoning that it does not know.
+                for event in [*_events(chunk)] or [Reasoning("")]:
+                    yield event
 
     async def close(self) -> None:
-        if self._completions:
-            await self._completions.client.close()
+        if self._http:
+            await self._http.aclose()
+
+
+def _events(chunk: AIMessageChunk) -> Iterator[Event]:
+    reasoning = chunk.additional_kwargs.get("reasoning_content") or ""
+    blocks = (block for block in chunk.content if isinstance(block, dict))
+    if reasoning := reasoning + "".join(block.get("thinking") or "" for block in blocks):
+        yield Reasoning(reasoning)
+    if chunk.text:
+        yield Text(_well_formed(chunk.text))
+    if chunk.usage_metadata:
+        yield TokenCount(chunk.usage_metadata["total_tokens"])
+    reasons = map(chunk.response_metadata.get, _FINISH_KEYS)
+    if reason := next((reason for reason in reasons if reason and reason != "other"), None):
+        yield End(reason.lower())
 
 
 def load_embeddings(name: str, settings: Settings) -> Embeddings:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bot.model.errors import CUT_OFF, EMPTY, Failure
-from bot.model.events import Retraction, Text
+from bot.model.events import End, Event, Reasoning, Retraction, Text, TokenCount
 from bot.model.providers import RequestOptions
 from bot.model.thinking import LIKELY_TO_OMIT_OPENING, ThinkFilter
 from bot.settings import Settings
@@ -16,7 +16,7 @@ from memory.model import ModelError, ModelUnavailable, Turn
 from memory.tokens import clip, count_tokens
 
 if TYPE_CHECKING:
-    from bot.model.backend import Backend, Piece
+    from bot.model.backend import Backend
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +54,9 @@ class _Meter:
         self._settled = 0
         self._run = ""
 
-    def add(self, piece: "Piece") -> int:
-        self._run += piece.reasoning + piece.text
-        if not (piece.text or piece.reasoning or piece.finish_reason or piece.tokens):
-            self._settled += 1  # LangChain empties the chunks of reasoning that it does not know.
+    def add(self, text: str) -> int:
+        self._run += text
+        self._settled += not text
         total = self._settled + count_tokens(self._run)
         if len(self._run) > 200:
             self._settled, self._run = total, ""
@@ -88,17 +87,20 @@ class ChatModel:
         """The answer's visible text, never none at all. Closing this ends the request."""
         thoughts = ThinkFilter(presume_open=self._omits_think_opening)
         meter, finish_reason, answered = _Meter(), None, False
-        async with aclosing(self._negotiate(turns, max_tokens, schema)) as pieces:
-            async for piece in pieces:
+        async with aclosing(self._negotiate(turns, max_tokens, schema)) as events:
+            async for event in events:
+                if isinstance(event, TokenCount):
+                    usage.tokens = (usage.tokens or 0) + event.tokens
+                    continue
+                if isinstance(event, End):
+                    finish_reason = event.reason
+                    continue
                 room = CAP_SLACK * max_tokens - usage.received_tokens
-                usage.received_tokens = meter.add(piece)
-                # Most servers report once. LangChain turns Gemini's reports into increments.
-                if piece.tokens:
-                    usage.tokens = (usage.tokens or 0) + piece.tokens
+                usage.received_tokens = meter.add(event.text)
                 overran = usage.received_tokens > CAP_SLACK * max_tokens
-                finish_reason = "length" if overran else piece.finish_reason or finish_reason
                 was_closed = thoughts.closed_unopened
-                text = thoughts.feed(clip(piece.text, room) if overran else piece.text)
+                text = "" if isinstance(event, Reasoning) else event.text
+                text = thoughts.feed(clip(text, room) if overran else text)
                 if answered and thoughts.closed_unopened and not was_closed:
                     answered, self._omits_think_opening = False, True
                     yield Retraction()
@@ -106,6 +108,7 @@ class ChatModel:
                     answered = True
                     yield Text(text)
                 if overran:
+                    finish_reason = "length"
                     break
 
         if finish_reason == "error" or (finish_reason is None and answered):
@@ -131,7 +134,7 @@ class ChatModel:
 
     async def _negotiate(
         self, turns: Sequence[Turn], max_tokens: int, schema: Mapping[str, object] | None
-    ) -> AsyncGenerator["Piece"]:
+    ) -> AsyncGenerator[Event]:
         """Ask again without whatever the server refuses, and remember it if that works."""
         backend = self._backend
         if isinstance(backend, str):
@@ -152,11 +155,11 @@ class ChatModel:
             sent = _without_system_role(turns) if "system role" in refused else turns
             answering = False
             try:
-                async with aclosing(self._request(backend, sent, call)) as pieces:
-                    async for piece in pieces:
+                async with aclosing(self._request(backend, sent, call)) as events:
+                    async for event in events:
                         answering = True
                         self._refused |= refused
-                        yield piece
+                        yield event
                 return
             except Exception as exception:
                 failure = Failure.of(exception)
@@ -172,18 +175,18 @@ class ChatModel:
 
     async def _request(
         self, backend: "Backend", turns: Sequence[Turn], call: RequestOptions
-    ) -> AsyncGenerator["Piece"]:
+    ) -> AsyncGenerator[Event]:
         async with self._starting:
             await asyncio.sleep(0)
         now, timeout = asyncio.get_running_loop().time, self._settings.model_timeout
         deadline = now() + _TIMEOUTS_PER_ANSWER * timeout
-        async with aclosing(backend.open(turns, call)) as chunks:
+        async with aclosing(backend.stream(turns, call)) as events:
             while True:
                 async with asyncio.timeout_at(min(now() + timeout, deadline)):
-                    chunk = await anext(chunks, None)
-                if chunk is None:
+                    event = await anext(events, None)
+                if event is None:
                     return
-                yield backend.read(chunk)
+                yield event
 
 
 def _without_system_role(turns: Sequence[Turn]) -> Sequence[Turn]:

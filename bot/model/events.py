@@ -9,5 +9,23 @@ class Text:
 
 
 @dataclass(frozen=True, slots=True)
+class Reasoning:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class TokenCount:
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class Retraction:
     """All the text before this has turned out to be reasoning."""
+
+
+Event = Text | Reasoning | TokenCount | End
