@@ -1,7 +1,7 @@
 """What memory needs from a language model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 
@@ -12,10 +12,32 @@ class Image:
 
 
 @dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, object]
+    """A JSON schema of the arguments."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: Mapping[str, object] | None
+    """None if they were malformed or cut off."""
+
+
+@dataclass(frozen=True, slots=True)
 class Turn:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     text: str
     images: tuple[Image, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
+    """What an assistant turn asks for. One tool turn must follow for each call."""
+    call_id: str = ""
+    """The call that a tool turn answers."""
+    original: object = field(default=None, repr=False, compare=False)
+    """The turn as the provider sent it, with the reasoning and signatures that it wants back."""
 
 
 class ModelError(Exception):
@@ -27,7 +49,7 @@ class ModelUnavailable(ModelError):
 
 
 class ContextOverflow(ModelError):
-    """The server found the prompt too long."""
+    """The prompt was too long, or was refused for no stated reason. A smaller one may work."""
 
 
 class BackgroundModel(Protocol):

@@ -1,7 +1,7 @@
 """One LangChain model: turns in, typed events out. Importing this takes a second."""
 
-from base64 import b64encode
-from collections.abc import AsyncGenerator, Iterator, Sequence
+import warnings
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import cast
 
@@ -9,41 +9,27 @@ import httpx2
 import openai
 from langchain.chat_models import init_chat_model
 from langchain.embeddings import Embeddings, init_embeddings
-from langchain_core.messages import (
-    AIMessage,
-    AIMessageChunk,
-    BaseMessage,
-    HumanMessage,
-    SystemMessage,
-)
+from langchain_core.language_models import LanguageModelInput, ModelProfile
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable
+from pydantic import ValidationError
 
-from bot.model.events import End, Event, Reasoning, Text, TokenCount
-from bot.model.providers import OPENAI, OPENAI_URL, Parameters, Provider, RequestOptions
-from bot.settings import DEFAULT_MODEL, Settings
+from bot.model.events import End, Event, Reasoning
+from bot.model.messages import ChunkReader, to_function, to_message
+from bot.model.providers import OLLAMA, OPENAI, OPENAI_URL, Parameters, Provider, RequestOptions
+from bot.settings import Settings
 from memory.model import Turn
 
 _CONNECT_SECONDS = 10
-_ROLES: dict[str, type[BaseMessage]] = {
-    "system": SystemMessage,
-    "user": HumanMessage,
-    "assistant": AIMessage,
-}
-# LangChain's common word first. Not every provider has one, and "other" hides an "error".
-_FINISH_KEYS = (
-    "normalized_finish_reason",
-    "finish_reason",
-    "done_reason",
-    "stop_reason",
-    "stopReason",
-)
 
 
 class Backend:
     def __init__(self, provider: Provider, model: str, settings: Settings) -> None:
-        self._provider = provider
+        self.provider = provider
+        self.model = model
         self._http = None
         options: Parameters = {}
-        if provider.name != "ollama":
+        if provider is not OLLAMA:
             options |= {"timeout": settings.model_timeout, "max_retries": 2}
         if provider is OPENAI:
             # aiohttp is used because the default transport scans its whole pool for every request.
@@ -56,41 +42,39 @@ class Backend:
                 "timeout": httpx2.Timeout(None, connect=_CONNECT_SECONDS),
                 "stream_chunk_timeout": None,
             }
-        self._model = init_chat_model(model, model_provider=provider.name, **options)
-
+        self._chat = init_chat_model(model, model_provider=provider.name, **options)
+        self._responses = self._chat.model_copy(update={"use_responses_api": True})
+        self.profile: ModelProfile = self._chat.profile or {}
         url = settings.openai_base_url or OPENAI_URL
         self.custom_server = provider is OPENAI and url.rstrip("/") != OPENAI_URL
-        # Many local servers answer to any name, so the default one says nothing about them.
-        unknown = self.custom_server and model == DEFAULT_MODEL
-        profile = {} if unknown else self._model.profile or {}
-        self.window = profile.get("max_input_tokens")
-        self.least_effort = next(iter(profile.get("reasoning_effort_levels", ())), None)
+        # This warning quotes any chunk that is not shaped as OpenAI's are, and so the chat.
+        warnings.filterwarnings("ignore", "Pydantic serializer warnings")
 
     async def stream(self, turns: Sequence[Turn], options: RequestOptions) -> AsyncGenerator[Event]:
-        chunks = self._model.astream([*map(_message, turns)], **self._provider.parameters(options))
-        async with aclosing(cast(AsyncGenerator[AIMessageChunk], chunks)) as opened:
-            async for chunk in opened:
-                # LangChain empties the chunks of reasoning that it does not know.
-                for event in [*_events(chunk)] or [Reasoning("")]:
-                    yield event
+        """At least one event for every chunk, so that the caller sees each sign of life."""
+        chat = self._responses if options.responses_api else self._chat
+        model: Runnable[LanguageModelInput, AIMessage] = chat
+        if options.tools:
+            model = chat.bind_tools([*map(to_function, options.tools)])
+        chunks = model.astream([*map(to_message, turns)], **self.provider.parameters(options))
+        reader = ChunkReader()
+        async with aclosing(cast(AsyncGenerator[AIMessage], chunks)) as opened:
+            try:
+                async for chunk in opened:
+                    # LangChain empties the chunks of reasoning that it does not know.
+                    for event in [*reader.read(chunk)] or [Reasoning("")]:
+                        yield event
+            except ValidationError:
+                # LangChain fails on a finished response whose arguments are JSON but no object.
+                if not reader.tool_request():
+                    raise
+                yield End("finished")
+        if request := reader.tool_request():
+            yield request
 
     async def close(self) -> None:
         if self._http:
             await self._http.aclose()
-
-
-def _events(chunk: AIMessageChunk) -> Iterator[Event]:
-    reasoning = chunk.additional_kwargs.get("reasoning_content") or ""
-    blocks = (block for block in chunk.content if isinstance(block, dict))
-    if reasoning := reasoning + "".join(block.get("thinking") or "" for block in blocks):
-        yield Reasoning(reasoning)
-    if chunk.text:
-        yield Text(_well_formed(chunk.text))
-    if chunk.usage_metadata:
-        yield TokenCount(chunk.usage_metadata["total_tokens"])
-    reasons = map(chunk.response_metadata.get, _FINISH_KEYS)
-    if reason := next((reason for reason in reasons if reason and reason != "other"), None):
-        yield End(reason.lower())
 
 
 def load_embeddings(name: str, settings: Settings) -> Embeddings:
@@ -116,17 +100,3 @@ def _openai_access(settings: Settings) -> Parameters:
         "base_url": settings.openai_base_url or OPENAI_URL,
         "api_key": key.get_secret_value() if key else "none",
     }
-
-
-def _message(turn: Turn) -> BaseMessage:
-    text = _well_formed(turn.text)
-    if not turn.images:
-        return _ROLES[turn.role](text)
-    urls = (f"data:{i.media_type};base64,{b64encode(i.content).decode()}" for i in turn.images)
-    images = ({"type": "image_url", "image_url": {"url": url}} for url in urls)
-    return _ROLES[turn.role]([{"type": "text", "text": text}, *images])
-
-
-def _well_formed(text: str) -> str:
-    """JSON can carry lone surrogates, but UTF-8 cannot."""
-    return text.encode(errors="replace").decode()

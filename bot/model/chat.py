@@ -8,11 +8,22 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bot.model.errors import CUT_OFF, EMPTY, Failure
-from bot.model.events import End, Event, Reasoning, Retraction, Text, TokenCount
+from bot.model.events import (
+    AnswerEvent,
+    End,
+    Event,
+    Reasoning,
+    Retraction,
+    Text,
+    TokenCount,
+    ToolRequest,
+)
+from bot.model.negotiation import DEFAULT_CONTEXT_TOKENS, Abilities, Negotiation, Request
 from bot.model.providers import RequestOptions
 from bot.model.thinking import LIKELY_TO_OMIT_OPENING, ThinkFilter
+from bot.model.tool_text import ToolSyntaxFilter, for_last_round
 from bot.settings import Settings
-from memory.model import ModelError, ModelUnavailable, Turn
+from memory.model import ModelError, ModelUnavailable, Tool, Turn
 from memory.tokens import clip, count_tokens
 
 if TYPE_CHECKING:
@@ -20,7 +31,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-DEFAULT_CONTEXT_TOKENS = 4_096
 # Our count can be twice a model's own, so only past that has a server ignored the cap.
 CAP_SLACK = 2
 
@@ -28,11 +38,8 @@ CAP_SLACK = 2
 _TIMEOUTS_PER_ANSWER = 10
 # Starting a request takes a millisecond or two, so a burst is spread over turns of the loop.
 _STARTS_AT_ONCE = 8
-# What a request can do without, by the words that a server refuses it with.
-_DISPENSABLE = ("max_tokens", "stream_options", "temperature", "reasoning_effort", "system role")
-_SCHEMA = "structured output"
-_OUT_OF_TOKENS = ("length", "max_tokens", "context_exceeded")
-_WITHHELD = ("content_filter", "refusal")
+# No model's window is smaller than this, so a request within it has not overflowed.
+_SMALLEST_WINDOW = 512
 
 
 @dataclass(slots=True)
@@ -50,8 +57,8 @@ class Usage:
 class _Meter:
     """Counts text in runs, since rounding up every small chunk would overcharge."""
 
-    def __init__(self) -> None:
-        self._settled = 0
+    def __init__(self, settled: int) -> None:
+        self._settled = settled
         self._run = ""
 
     def add(self, text: str) -> int:
@@ -63,19 +70,36 @@ class _Meter:
         return total
 
 
+class _UnusableCall(ModelError):
+    """The model called a tool that was not on offer, or the server left the call as text."""
+
+
 class ChatModel:
     """`backend` is the loaded model, or else the line that says why there is none."""
 
     def __init__(self, name: str, settings: Settings, backend: "Backend | str") -> None:
         self.name = name
         self.configured = not isinstance(backend, str)
-        window = None if isinstance(backend, str) else backend.window
-        self.context_tokens = settings.context_tokens or window or DEFAULT_CONTEXT_TOKENS
         self._settings = settings
-        self._backend = backend
-        self._refused: set[str] = set()
+        self._abilities = backend if isinstance(backend, str) else Abilities(backend, settings)
         self._omits_think_opening = bool(LIKELY_TO_OMIT_OPENING.search(name))
         self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
+
+    @property
+    def context_tokens(self) -> int:
+        if isinstance(self._abilities, str):
+            return self._settings.context_tokens or DEFAULT_CONTEXT_TOKENS
+        return self._abilities.context_tokens
+
+    @property
+    def takes_tools(self) -> bool:
+        """True until the model's profile or its server says otherwise."""
+        return not isinstance(self._abilities, str) and self._abilities.takes_tools
+
+    @property
+    def thinking_tokens(self) -> int:
+        """What a `brief` call may spend beyond its `max_tokens`. The window must have room."""
+        return 0 if isinstance(self._abilities, str) else self._abilities.thinking_tokens
 
     async def stream(
         self,
@@ -83,104 +107,128 @@ class ChatModel:
         max_tokens: int,
         usage: Usage,
         schema: Mapping[str, object] | None = None,
-    ) -> AsyncGenerator[Text | Retraction]:
-        """The answer's visible text, never none at all. Closing this ends the request."""
-        thoughts = ThinkFilter(presume_open=self._omits_think_opening)
-        meter, finish_reason, answered = _Meter(), None, False
-        async with aclosing(self._negotiate(turns, max_tokens, schema)) as events:
-            async for event in events:
-                if isinstance(event, TokenCount):
-                    usage.tokens = (usage.tokens or 0) + event.tokens
-                    continue
-                if isinstance(event, End):
-                    finish_reason = event.reason
-                    continue
-                room = CAP_SLACK * max_tokens - usage.received_tokens
-                usage.received_tokens = meter.add(event.text)
-                overran = usage.received_tokens > CAP_SLACK * max_tokens
-                was_closed = thoughts.closed_unopened
-                text = "" if isinstance(event, Reasoning) else event.text
-                text = thoughts.feed(clip(text, room) if overran else text)
-                if answered and thoughts.closed_unopened and not was_closed:
-                    answered, self._omits_think_opening = False, True
-                    yield Retraction()
-                if text:
-                    answered = True
-                    yield Text(text)
-                if overran:
-                    finish_reason = "length"
-                    break
+        *,
+        tools: Sequence[Tool] = (),
+        must_answer: bool = False,
+        brief: bool = False,
+    ) -> AsyncGenerator[AnswerEvent]:
+        """The answer's visible text, or else a `ToolRequest`. Closing this ends the request.
 
-        if finish_reason == "error" or (finish_reason is None and answered):
-            raise ModelError(CUT_OFF)
-        if finish_reason in _WITHHELD:
-            raise ModelError("The model's provider blocked this answer. Try other words.")
-        usage.cut_short = finish_reason in _OUT_OF_TOKENS
-        if finish_reason and not usage.cut_short:
-            self._omits_think_opening = thoughts.closed_unopened
-            if text := thoughts.finish():
-                answered = True
-                yield Text(text)
-        if not answered:
-            raise ModelError(
-                "The model spent all its tokens on reasoning. Raise BACKSCROLL_REPLY_TOKENS."
-                if usage.cut_short
-                else EMPTY
-            )
+        With `must_answer`, no tool can be called. A `brief` call asks for the least reasoning,
+        and has `thinking_tokens` more for it.
+        """
+        if isinstance(self._abilities, str):
+            raise ModelUnavailable(self._abilities)
+        names = {tool.name for tool in tools} | {call.name for t in turns for call in t.calls}
+        request = Request(turns, max_tokens, schema, tools, brief)
+        last_round = replace(request, turns=for_last_round(turns), tools=())
+        attempts = [last_round if must_answer else request, last_round]
+        for attempt in attempts:
+            try:
+                async with aclosing(self._answer(self._abilities, attempt, names, usage)) as events:
+                    async for event in events:
+                        yield event
+                return
+            except _UnusableCall:
+                log.debug("%s made a tool call that cannot be run.", self.name)
+        raise ModelError(EMPTY)
 
     async def close(self) -> None:
-        if not isinstance(self._backend, str):
-            await self._backend.close()
+        if not isinstance(self._abilities, str):
+            await self._abilities.backend.close()
 
-    async def _negotiate(
-        self, turns: Sequence[Turn], max_tokens: int, schema: Mapping[str, object] | None
-    ) -> AsyncGenerator[Event]:
+    async def _answer(
+        self, abilities: Abilities, request: Request, tool_names: set[str], usage: Usage
+    ) -> AsyncGenerator[AnswerEvent]:
+        thoughts = ThinkFilter(presume_open=self._omits_think_opening)
+        syntax = ToolSyntaxFilter(tool_names)
+        meter, counted = _Meter(usage.received_tokens), usage.tokens or 0
+        limit = CAP_SLACK * (request.max_tokens + request.brief * self.thinking_tokens)
+        shown, ending, called = "", None, None
+        async with aclosing(self._negotiate(abilities, request)) as events:
+            async for event in events:
+                if isinstance(event, TokenCount):
+                    usage.tokens = counted + event.tokens
+                elif isinstance(event, End):
+                    ending = event.reason
+                    abilities.note_server(event.served_by)
+                elif isinstance(event, ToolRequest):
+                    called = event.turn
+                else:
+                    room = limit - usage.received_tokens
+                    usage.received_tokens = meter.add(event.text)
+                    overran = usage.received_tokens > limit
+                    was_closed = thoughts.closed_unopened
+                    text = "" if isinstance(event, Reasoning) else event.text
+                    text = thoughts.feed(clip(text, room) if overran else text)
+                    if thoughts.closed_unopened and not was_closed:
+                        syntax, self._omits_think_opening = ToolSyntaxFilter(tool_names), True
+                        if shown:
+                            shown = ""
+                            yield Retraction()
+                    if text := syntax.feed(text):
+                        shown += text
+                        yield Text(text)
+                    if overran:
+                        ending = "out of tokens"
+                        break
+
+        if ending == "error" or (ending is None and (shown or called)):
+            raise ModelError(CUT_OFF)
+        if ending == "withheld":
+            raise ModelError("The model's provider blocked this answer. Try other words.")
+        rest = syntax.feed(thoughts.finish()) if ending == "finished" else ""
+        if called or syntax.holds_a_call:
+            if shown:
+                yield Retraction()
+            if called and request.tools and self.takes_tools:
+                abilities.has_called_tools = True
+                yield ToolRequest(replace(called, text=shown))
+                return
+            if request.tools and not (shown or abilities.has_called_tools):
+                abilities.refuse({"tools"})
+            raise _UnusableCall
+        usage.cut_short = ending == "out of tokens"
+        if ending == "finished":
+            self._omits_think_opening = thoughts.closed_unopened
+        if rest := rest + syntax.finish():
+            yield Text(rest)
+        elif not shown:
+            raise _no_answer(request, usage)
+
+    async def _negotiate(self, abilities: Abilities, request: Request) -> AsyncGenerator[Event]:
         """Ask again without whatever the server refuses, and remember it if that works."""
-        backend = self._backend
-        if isinstance(backend, str):
-            raise ModelUnavailable(backend)
-        refused = set(self._refused)
+        negotiation = Negotiation(abilities, request)
         while True:
-            call = RequestOptions(
-                max_tokens,
-                self.context_tokens,
-                schema=None if _SCHEMA in refused else schema,
-                temperature=None if "temperature" in refused else self._settings.temperature,
-                # Reasoning comes out of the cap, and delays the first word.
-                reasoning_effort=None if "reasoning_effort" in refused else backend.least_effort,
-                # Ollama knows only the old name, and OpenAI's reasoning models only the new.
-                old_cap_name=backend.custom_server and "max_tokens" not in refused,
-                ask_for_usage="stream_options" not in refused,
-            )
-            sent = _without_system_role(turns) if "system role" in refused else turns
+            turns, options = negotiation.offer()
             answering = False
             try:
-                async with aclosing(self._request(backend, sent, call)) as events:
+                async with aclosing(self._request(abilities.backend, turns, options)) as events:
                     async for event in events:
-                        answering = True
-                        self._refused |= refused
+                        if not answering and event != Reasoning(""):
+                            answering = True
+                            negotiation.succeeded()
                         yield event
                 return
             except Exception as exception:
                 failure = Failure.of(exception)
                 log.debug("%s failed: %s, HTTP %s", self.name, type(exception), failure.status)
-            suspects = [name for name in _DISPENSABLE if name in failure.words]
-            suspects += [_SCHEMA] if call.schema else []
-            suspect = next((name for name in suspects if name not in refused), None)
-            if answering or not failure.invalid_request or suspect is None:
-                # Raised outside the handler, so that no traceback holds the server's words.
-                had_images = any(turn.images for turn in turns)
-                raise failure.explain(had_images=had_images, answering=answering)
-            refused.add(suspect)
+            # The error is raised outside the handler, so no traceback holds the server's words.
+            if final := failure if answering else negotiation.concede(failure):
+                raise final.explain(
+                    had_images=any(turn.images for turn in turns),
+                    answering=answering,
+                    could_shrink=request.prompt_tokens + request.max_tokens > _SMALLEST_WINDOW,
+                )
 
     async def _request(
-        self, backend: "Backend", turns: Sequence[Turn], call: RequestOptions
+        self, backend: "Backend", turns: Sequence[Turn], options: RequestOptions
     ) -> AsyncGenerator[Event]:
         async with self._starting:
             await asyncio.sleep(0)
         now, timeout = asyncio.get_running_loop().time, self._settings.model_timeout
         deadline = now() + _TIMEOUTS_PER_ANSWER * timeout
-        async with aclosing(backend.stream(turns, call)) as events:
+        async with aclosing(backend.stream(turns, options)) as events:
             while True:
                 async with asyncio.timeout_at(min(now() + timeout, deadline)):
                     event = await anext(events, None)
@@ -189,8 +237,12 @@ class ChatModel:
                 yield event
 
 
-def _without_system_role(turns: Sequence[Turn]) -> Sequence[Turn]:
-    if len(turns) < 2 or turns[0].role != "system":
-        return turns
-    system, first, *rest = turns
-    return [replace(first, text=f"{system.text}\n\n{first.text}"), *rest]
+def _no_answer(request: Request, usage: Usage) -> ModelError:
+    if not usage.cut_short:
+        return ModelError(EMPTY)
+    fix = (
+        "Raise BACKSCROLL_CONTEXT_TOKENS, or choose a model that thinks less."
+        if request.brief
+        else "Raise BACKSCROLL_REPLY_TOKENS."
+    )
+    return ModelError(f"The model spent all its tokens on reasoning. {fix}")

@@ -15,6 +15,8 @@ _OVERFLOW = re.compile(
     r"context[ _]?(length|size|window|limit)|maximum model length|(prompt|input) is too long"
     r"|input token count|tokens exceed the configured limit|reduce the length of the messages"
 )
+# Anthropic and Gemini say this with a 400, which has no code of its own.
+_UNPAID = re.compile(r"credit balance|billing|usage limit")
 _IMAGES = re.compile(r"image|vision|multi-?modal")
 _CONNECTION = re.compile(r"Connect|Transport|Network")
 
@@ -36,11 +38,13 @@ class Failure:
         status, words, kinds = None, "", ""
         cause: BaseException | None = exception
         while cause:
-            # Google calls the status `code`. So does aiohttp, for errors that no server sent.
-            google = type(cause).__module__.startswith("google")
-            code = getattr(cause, "code" if google else "status_code", None)
-            if status is None and isinstance(code, int) and code >= 400:
-                status = code
+            # Google calls the status `code`, as does an error inside a stream. So does aiohttp,
+            # for errors that no server sent.
+            code = getattr(cause, "status_code", None)
+            if code is None and type(cause).__module__.startswith(("google", "openai")):
+                code = getattr(cause, "code", None)
+            if status is None and re.fullmatch(r"[45]\d\d", str(code)):
+                status = int(str(code))
             words += f"{cause} {getattr(cause, 'body', '')} ".lower()
             kinds += " ".join(kind.__name__ for kind in type(cause).__mro__)
             cause = cause.__cause__
@@ -51,10 +55,27 @@ class Failure:
         return self.status == 413 or (self.status != 429 and bool(_OVERFLOW.search(self.words)))
 
     @property
-    def invalid_request(self) -> bool:
-        return self.status in (400, 422) and not self.overflowed
+    def wrong_key(self) -> bool:
+        # Gemini answers a wrong key with a 400.
+        return self.status in (401, 403) or "api_key_invalid" in self.words
 
-    def explain(self, *, had_images: bool = False, answering: bool = False) -> ModelError:
+    @property
+    def unpaid(self) -> bool:
+        in_words = self.status == 400 and bool(_UNPAID.search(self.words))
+        return in_words or self.status == 402 or "insufficient_quota" in self.words
+
+    @property
+    def unexplained(self) -> bool:
+        """None of the causes is known that doing without an option would leave as it is."""
+        return not (self.overflowed or self.wrong_key or self.unpaid or self.status == 429)
+
+    @property
+    def invalid_request(self) -> bool:
+        return self.status in (400, 422) and self.unexplained
+
+    def explain(self, *, had_images: bool, answering: bool, could_shrink: bool) -> ModelError:
+        # Servers word an overflow in too many ways to list, so any refusal earns a smaller try.
+        refusal = ContextOverflow if could_shrink and not answering else ModelError
         if self.overflowed:
             return ContextOverflow(
                 "The prompt was too long for the model. Lower BACKSCROLL_CONTEXT_TOKENS."
@@ -64,17 +85,16 @@ class Failure:
             return ModelUnavailable(
                 "The API key may not use this model. Allow it, or change BACKSCROLL_MODEL."
             )
-        # Gemini answers a wrong key with a 400.
-        if self.status in (401, 403) or "api_key_invalid" in self.words:
+        if self.wrong_key:
             return ModelUnavailable("The model server refused the API key. Check the key.")
+        if self.unpaid:
+            return ModelUnavailable("The model account is out of credit. Check its billing.")
         if had_images and (self.invalid_request or _IMAGES.search(self.words)):
             return ImagesUnsupported("The model could not read the image.")
         if self.status == 404:
             return ModelUnavailable(
                 "The model server has no such model. Check BACKSCROLL_MODEL and the server's URL."
             )
-        if self.status == 402 or "insufficient_quota" in self.words:
-            return ModelUnavailable("The model account is out of credit. Check its billing.")
         if self.status == 429:
             return ModelUnavailable("The model server is limiting requests. Try again shortly.")
         if self.status and self.status >= 500:
@@ -82,7 +102,7 @@ class Failure:
                 f"The model server failed (HTTP {self.status}). Try again shortly."
             )
         if self.status:
-            return ModelError(
+            return refusal(
                 f"The model server rejected the request (HTTP {self.status}). "
                 "Run `backscroll doctor`."
             )
@@ -97,4 +117,4 @@ class Failure:
             )
         if _CONNECTION.search(self.kinds):
             return ModelUnavailable("The model server cannot be reached. Check its URL and health.")
-        return ModelError("The model server sent an error instead of an answer. Try again.")
+        return refusal("The model server sent an error instead of an answer. Try again.")

@@ -1,22 +1,26 @@
 """What each provider needs installed and set, and what it calls each parameter."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
 from bot.settings import Settings
+from memory.model import Tool
 
 OPENAI_URL = "https://api.openai.com/v1"
 
 Parameters = dict[str, Any]
+# Not a level of effort: it asks Ollama to hand over the reasoning, which it wants back with tools.
+SHOW_REASONING = "shown"
 
 
 @dataclass(frozen=True, slots=True)
 class RequestOptions:
     """One request's options. Those that are None or False are not sent."""
 
+    model: str
     max_tokens: int
     context_tokens: int
     schema: Mapping[str, object] | None
@@ -24,6 +28,8 @@ class RequestOptions:
     reasoning_effort: str | None
     old_cap_name: bool
     ask_for_usage: bool
+    responses_api: bool
+    tools: Sequence[Tool]
 
 
 def _without_none(**parameters: object) -> Parameters:
@@ -41,7 +47,20 @@ def _common(call: RequestOptions) -> Parameters:
     return _without_none(max_tokens=call.max_tokens, temperature=call.temperature)
 
 
+def _openai_responses(call: RequestOptions) -> Parameters:
+    schema = {"type": "json_schema", "name": "answer", "strict": True, "schema": call.schema}
+    return _common(call) | _without_none(
+        reasoning_effort=call.reasoning_effort,
+        text={"format": schema} if call.schema else None,
+        # OpenAI keeps nothing, so the reasoning travels with the tool calls, encrypted.
+        store=False,
+        include=["reasoning.encrypted_content"] if call.tools else None,
+    )
+
+
 def _openai(call: RequestOptions) -> Parameters:
+    if call.responses_api:
+        return _openai_responses(call)
     # Sent as they stand: LangChain would rename the cap, and parse a schema's answer on its own.
     body = _without_none(
         temperature=call.temperature,
@@ -53,12 +72,21 @@ def _openai(call: RequestOptions) -> Parameters:
 
 
 def _anthropic(call: RequestOptions) -> Parameters:
-    output = {"format": {"type": "json_schema", "schema": call.schema}} if call.schema else None
-    return _common(call) | _without_none(output_config=output)
+    # LangChain's own `reasoning_effort` would also turn thinking on.
+    output = _without_none(
+        format={"type": "json_schema", "schema": call.schema} if call.schema else None,
+        effort=call.reasoning_effort,
+    )
+    return _common(call) | _without_none(output_config=output or None)
 
 
 def _gemini(call: RequestOptions) -> Parameters:
+    # Gemini 2 knows only budgets, and no level turns thinking off.
+    effort = call.reasoning_effort
+    budgets = {"none": 0} | ({"low": 512} if call.model.startswith("gemini-2") else {})
     return _without_none(
+        thinking_budget=budgets.get(effort or ""),
+        thinking_level=None if effort in budgets else effort,
         max_output_tokens=call.max_tokens,
         temperature=call.temperature,
         response_mime_type="application/json" if call.schema else None,
@@ -67,7 +95,9 @@ def _gemini(call: RequestOptions) -> Parameters:
 
 
 def _groq(call: RequestOptions) -> Parameters:
-    return _common(call) | _without_none(response_format=_response_format(call))
+    return _common(call) | _without_none(
+        response_format=_response_format(call), reasoning_effort=call.reasoning_effort
+    )
 
 
 def _ollama(call: RequestOptions) -> Parameters:
@@ -75,7 +105,9 @@ def _ollama(call: RequestOptions) -> Parameters:
     options = _without_none(
         num_predict=call.max_tokens, num_ctx=call.context_tokens, temperature=call.temperature
     )
-    return _without_none(options=options, format=call.schema)
+    effort = call.reasoning_effort or ""
+    reasoning = {"": None, "none": False, SHOW_REASONING: True}.get(effort, effort)
+    return _without_none(options=options, format=call.schema, reasoning=reasoning)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +118,8 @@ class Provider:
     extra: str | None = None
     keys: tuple[str, ...] = ()
     """Any one of these variables will do."""
+    efforts: tuple[str, ...] = ()
+    """The low levels of effort to try, in turn, on a model whose profile lists none."""
 
     def missing(self, settings: Settings) -> str | None:
         """What to install or set before it can work, found without importing it."""
@@ -98,7 +132,8 @@ class Provider:
         return None
 
 
-OPENAI = Provider("openai", _openai)
+OPENAI = Provider("openai", _openai, efforts=("none", "low"))
+OLLAMA = Provider("ollama", _ollama, "ollama", efforts=("none", "low"))
 
 # LangChain's other providers work once their package is installed, without structured output.
 _OTHERS = (
@@ -111,9 +146,11 @@ _PROVIDERS = {
     for provider in (
         OPENAI,
         Provider("anthropic", _anthropic, "anthropic", ("ANTHROPIC_API_KEY",)),
-        Provider("google_genai", _gemini, "gemini", ("GOOGLE_API_KEY", "GEMINI_API_KEY")),
-        Provider("groq", _groq, "groq", ("GROQ_API_KEY",)),
-        Provider("ollama", _ollama, "ollama"),
+        Provider(
+            "google_genai", _gemini, "gemini", ("GOOGLE_API_KEY", "GEMINI_API_KEY"), ("none", "low")
+        ),
+        Provider("groq", _groq, "groq", ("GROQ_API_KEY",), ("none", "low")),
+        OLLAMA,
         *map(Provider, _OTHERS.split()),
     )
 }

@@ -1,11 +1,40 @@
 """Keeps a model's inline reasoning out of its streamed answer."""
 
 import re
+from collections.abc import Iterable
 
-_OPEN, _CLOSE = "<think>", "</think>"
+# Markers that only ever mean reasoning, each with the one that closes it.
+_MARKERS = {
+    "<think>": "</think>",
+    "<|channel>thought": "<channel|>",  # Gemma
+    "<unused94>": "<unused95>",  # MedGemma
+    "[THINK]": "[/THINK]",  # Mistral
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",  # gpt-oss
+    "<|START_THINKING|>": "<|END_THINKING|>",  # Command
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<seed:think>": "</seed:think>",
+    "<mm:think>": "</mm:think>",  # MiniMax
+    "◁think▷": "◁/think▷",  # Kimi
+}
+# An answer may well hold these as XML, so they mean reasoning only at its very start.
+_LEADING_MARKERS = {f"<{word}>": f"</{word}>" for word in ("thinking", "thought", "reasoning")}
+_CLOSING = _MARKERS | _LEADING_MARKERS
+_TAGS = (*_CLOSING, *_CLOSING.values())
+_TAG = re.compile("|".join(map(re.escape, _TAGS)))
 # Names of models whose chat templates usually put the opening tag in the prompt.
 LIKELY_TO_OMIT_OPENING = re.compile(r"\br1\b|qwq|thinking", re.IGNORECASE)
-_TAG = re.compile(f"{_OPEN}|{_CLOSE}")
+
+
+def partial_marker(text: str, markers: Iterable[str]) -> int:
+    """Where the text ends in what may be the start of a marker, or else its length."""
+    earliest = len(text)
+    for marker in markers:
+        at = text.find(marker[0], max(len(text) - len(marker), 0))
+        while at >= 0 and not marker.startswith(text[at:]):
+            at = text.find(marker[0], at + 1)
+        if at >= 0:
+            earliest = min(earliest, at)
+    return earliest
 
 
 class ThinkFilter:
@@ -19,7 +48,8 @@ class ThinkFilter:
     def __init__(self, presume_open: bool = False) -> None:
         self.closed_unopened = False
         self._doubtful: list[str] | None = [] if presume_open else None
-        self._thinking = False
+        self._awaited: str | None = None
+        """The tag that will end the reasoning under way."""
         self._started = False
         self._held = ""
         self._previous = ""
@@ -27,25 +57,28 @@ class ThinkFilter:
     def feed(self, chunk: str) -> str:
         text, visible, position = self._held + chunk, "", 0
         for tag in _TAG.finditer(text):
-            before = text[tag.start() - 1] if tag.start() else self._previous
-            if before == "`" and not self._thinking:
+            if self._awaited:
+                if tag[0] == self._awaited:
+                    self._awaited, position = None, tag.end()
+                continue
+            if (text[tag.start() - 1] if tag.start() else self._previous) == "`":
                 continue  # The answer is talking about the tag.
-            if not self._thinking:
-                visible += text[position : tag.start()]
-                if tag[0] == _CLOSE:
-                    self.closed_unopened, self._started, visible = True, False, ""
-                elif self._doubtful:
-                    visible = "".join(self._doubtful) + visible
-                self._doubtful = None
-            self._thinking, position = tag[0] == _OPEN, tag.end()
+            before = "".join(self._doubtful or ()) + visible + text[position : tag.start()]
+            if tag[0] in _MARKERS.values():
+                self.closed_unopened, self._started, visible = True, False, ""
+            elif tag[0] in _MARKERS or (
+                tag[0] in _CLOSING and not (self._started or before.strip())
+            ):
+                self._awaited, visible = _CLOSING[tag[0]], before
+            else:
+                continue
+            self._doubtful, position = None, tag.end()
 
-        end = text.rfind("<", position)
-        if end < 0 or not (_OPEN.startswith(text[end:]) or _CLOSE.startswith(text[end:])):
-            end = len(text)
+        end = position + partial_marker(text[position:], _TAGS)
         self._held = text[end:]
         if end:
             self._previous = text[end - 1]
-        if not self._thinking:
+        if not self._awaited:
             visible += text[position:end]
         if self._doubtful is not None:
             self._doubtful.append(visible)
@@ -54,7 +87,7 @@ class ThinkFilter:
 
     def finish(self) -> str:
         """What was held back and turned out to be part of the answer."""
-        if self._thinking:
+        if self._awaited:
             return ""
         return self._trim_start("".join(self._doubtful or ()) + self._held)
 

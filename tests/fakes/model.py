@@ -6,13 +6,32 @@ import zlib
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import cycle
+from itertools import count
 from time import perf_counter
 
 from aiohttp import web
 
+from tests.fakes import model_responses
+
 PARAMETERS = {"model", "messages", "stream", "stream_options", "temperature", "response_format"}
+PARAMETERS |= {"tools", "tool_choice", "reasoning_effort"}
 CAPS = {"max_tokens", "max_completion_tokens"}
+
+
+_call_numbers = count(1)
+
+
+@dataclass
+class Call:
+    """A tool call. Text as `arguments` is sent as it stands, so it may be malformed."""
+
+    name: str
+    arguments: dict | str
+    id: str = field(default_factory=lambda: f"call_{next(_call_numbers)}")
+
+    @property
+    def written(self):
+        return self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
 
 
 @dataclass
@@ -27,6 +46,20 @@ class Answer:
     error: dict | None = None  # Sent after the text, inside the 200.
     drop: bool = False  # Breaks the connection after the text.
     refusal: str | None = None  # How OpenAI declines: beside the content, with a plain stop.
+    calls: list[Call] = field(default_factory=list)  # Made after the text.
+    thinks: int = 0  # Tokens of reasoning, which come out of the cap before any text does.
+
+
+@dataclass
+class Chunks:
+    """A scripted 200 whose chat completion chunks are sent exactly as they stand."""
+
+    chunks: list[dict]
+
+
+def call(name, /, **arguments):
+    """A reply that calls one tool, as in `model.queue(call("search", query="key"), "Here.")`."""
+    return Answer([], calls=[Call(name, arguments)])
 
 
 @dataclass
@@ -62,15 +95,40 @@ OVERFLOWS = {
     "llama.cpp": Failure(400, "Too big.", {"type": "exceed_context_size_error", "n_ctx": 4096}),
 }
 
+TOOL_REFUSALS = {
+    "groq": Failure(400, "`tool calling` is not supported with this model", {"param": "tools"}),
+    "ollama": Failure(400, "registry.ollama.ai/library/gemma3:4b does not support tools"),
+    "llama.cpp": Failure(500, "tools param requires --jinja flag"),
+    "new llama.cpp": Failure(400, "tools param requires --jinja flag"),
+    "vllm": Failure(
+        400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser'
+    ),
+    "openrouter": Failure(404, "No endpoints found that support tool use."),
+    "unexplained": Failure(400, "Bad request."),
+}
+TOOLS_WITH_REASONING = Failure(
+    400,
+    "Function tools with reasoning_effort are not supported for this model in "
+    "/v1/chat/completions. Please use /v1/responses instead.",
+    {"param": "reasoning_effort"},
+)
+RESPONSES_ONLY = Failure(
+    404, "This model is only supported in v1/responses and not in v1/chat/completions."
+)
+
 
 class Request(dict):
-    """A request's body, and in `time` the `perf_counter` at which it arrived."""
+    """A request's body, and in `time` the `perf_counter` at which it arrived.
+
+    One to the Responses API is translated into a chat completion, with the body in `original`.
+    """
 
     time: float
+    original: dict | None = None
 
 
 def text_of(message):
-    content = message["content"]
+    content = message.get("content") or ""
     if isinstance(content, str):
         return content
     return "".join(part.get("text", "") for part in content)
@@ -78,6 +136,34 @@ def text_of(message):
 
 def prompt_of(body):
     return "\n".join(map(text_of, body["messages"]))
+
+
+def tool_results(body):
+    """What the tools have returned so far. With no tools on offer, it is in the question."""
+    return [text_of(message) for message in body["messages"] if message["role"] == "tool"]
+
+
+def _order_violation(messages):
+    """Turns alternate, and each tool call is answered once, before anything else is said."""
+    expected, unanswered = "user", set()
+    for message in messages[messages[0]["role"] in ("system", "developer") :]:
+        role = message["role"]
+        if role == "system":
+            return "System message must be at the beginning."
+        if role == "tool":
+            if message["tool_call_id"] not in unanswered:
+                return "A tool message must answer a call of the assistant message before it."
+            unanswered.remove(message["tool_call_id"])
+        elif unanswered:
+            break
+        elif role != expected:
+            return "Conversation roles must alternate, starting with user."
+        else:
+            unanswered = {each["id"] for each in message.get("tool_calls", ())}
+            expected = "assistant" if role == "user" or unanswered else "user"
+    if unanswered:
+        return "Each of an assistant message's tool calls must be followed by a tool message."
+    return None if expected == "assistant" else "The last message must be a user's or a tool's."
 
 
 def _tokens(text):
@@ -92,15 +178,25 @@ def _chunk(choices, **extra):
     return _event({"id": "c1", "object": "chat.completion.chunk", "choices": choices, **extra})
 
 
-def _delta(finish_reason=None, **delta):
-    return _chunk([{"index": 0, "delta": delta, "finish_reason": finish_reason}])
+def _delta(finish_reason=None, model=None, **delta):
+    return _chunk([{"index": 0, "delta": delta, "finish_reason": finish_reason}], model=model)
+
+
+def _call_deltas(calls):
+    for index, each in enumerate(calls):
+        opening = {"id": each.id, "type": "function", "function": {"name": each.name}}
+        yield _delta(role="assistant", tool_calls=[{"index": index, **opening}])
+        for start in range(0, len(each.written), 8):
+            part = {"arguments": each.written[start : start + 8]}
+            yield _delta(tool_calls=[{"index": index, "function": part}])
 
 
 class FakeModel:
     """Each request gets the next reply of `script`, or else `respond(body)`.
 
-    A reply is a text, a list of chunks, an `Answer` or a `Failure`. Like Ollama, it does not
-    shorten replies to the output cap. A malformed request gets a 400 and is noted in `violations`.
+    A reply is a text, a list of chunks, an `Answer`, a `call()`, `Chunks` or a `Failure`. Like
+    Ollama, it does not shorten replies to the output cap, and ignores `tool_choice`. A malformed
+    request gets a 400 and is noted in `violations`.
     """
 
     def __init__(self):
@@ -117,10 +213,17 @@ class FakeModel:
         self.extra_parameters = set()
         self.truncate_at = None  # Tokens: silently drops the prompt's start, as Ollama does.
         self.overflow_at = None  # Tokens: refuses a longer prompt.
+        self.overflow = OVERFLOWS["openai"]
+        self.tool_refusal = None  # One of TOOL_REFUSALS.
+        self.needs_signatures = False  # As Gemini does, which ChatOpenAI cannot send them back to.
+        self.efforts = None  # The levels of reasoning that it takes, if not all.
+        self.apis = {"chat", "responses"}
+        self.serves = None  # The model's name in answers.
 
     async def __aenter__(self):
         app = web.Application(client_max_size=64 << 20)
         app.router.add_post("/v1/chat/completions", self._chat)
+        app.router.add_post("/v1/responses", self._responses)
         app.router.add_post("/v1/embeddings", self._embeddings)
         self._runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01
@@ -135,7 +238,9 @@ class FakeModel:
 
     @property
     def env(self):
-        return {"OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": "sk-fake"}
+        """Settings that point the bot here, with the small window that a local server has."""
+        access = {"OPENAI_BASE_URL": self.url, "OPENAI_API_KEY": "sk-fake"}
+        return access | {"BACKSCROLL_CONTEXT_TOKENS": "4096"}
 
     @property
     def prompts(self):
@@ -156,7 +261,17 @@ class FakeModel:
                 await asyncio.sleep(0.002)
 
     async def _chat(self, request):
-        body = Request(await request.json())
+        return await self._serve(request, Request(await request.json()))
+
+    async def _responses(self, request):
+        if "responses" not in self.apis:
+            raise web.HTTPNotFound
+        original = await request.json()
+        body = Request(model_responses.as_chat(original))
+        body.original = original
+        return await self._serve(request, body)
+
+    async def _serve(self, request, body):
         body.time = perf_counter()
         self.requests.append(body)
         if violation := self._violation(body):
@@ -166,12 +281,19 @@ class FakeModel:
             return refusal.response()
         if self.truncate_at:
             kept = prompt_of(body)[-4 * self.truncate_at :]
-            body = {**body, "messages": [{"role": "user", "content": kept}]}
+            body = Request(body, messages=[{"role": "user", "content": kept}])
         reply = self.script.popleft() if self.script else self.respond(body)
         if isinstance(reply, Failure):
             return reply.response()
+        if isinstance(reply, Chunks):
+            stream = b"".join(map(_event, reply.chunks)) + b"data: [DONE]\n\n"
+            return web.Response(body=stream, content_type="text/event-stream")
         answer = reply if isinstance(reply, Answer) else Answer(reply)
-        text = self.respond(body) if answer.text is None else answer.text
+        text = answer.text
+        if text is None:
+            text = [] if answer.calls else self.respond(body)
+        if answer.thinks >= min((body[cap] for cap in CAPS & body.keys()), default=1e9):
+            answer, text = Answer(finish_reason="length", thinks=answer.thinks), []
         self.active += 1
         try:
             return await self._answer(request, body, answer, text)
@@ -181,46 +303,65 @@ class FakeModel:
     def _violation(self, body):
         if unknown := body.keys() - PARAMETERS - CAPS - self.extra_parameters:
             return f"Unrecognized request argument supplied: {min(unknown)}"
-        if any(message.keys() != {"role", "content"} for message in body["messages"]):
-            return "A message holds more than a role and content."
-        roles = [message["role"] for message in body["messages"]]
-        if roles[:1] == ["system"]:
-            del roles[0]
-        if "system" in roles:
-            return "System message must be at the beginning."
-        if len(roles) % 2 == 0 or not all(map(str.__eq__, roles, cycle(["user", "assistant"]))):
-            return "Conversation roles must alternate, starting and ending with user."
-        return None
+        if body.original and (violation := model_responses.violation(body.original)):
+            return violation
+        for message in body["messages"]:
+            extra = {"assistant": "tool_calls", "tool": "tool_call_id"}.get(message["role"])
+            if message.keys() - {"role", "content", extra}:
+                return "A message holds more than its role allows."
+        if tool_results(body) and "tools" not in body:
+            return "A conversation with tool messages must declare its tools."
+        return _order_violation(body["messages"])
 
     def _refusal(self, body):
+        effort = body.get("reasoning_effort")
+        if not body.original and "chat" not in self.apis:
+            return RESPONSES_ONLY
+        if effort and self.efforts is not None and effort not in self.efforts:
+            return Failure(400, f"Unsupported value: 'reasoning_effort' cannot be '{effort}'.")
+        if "tools" in body:
+            if self.tool_refusal:
+                return self.tool_refusal
+            reasons = body["model"].startswith(("gpt-5.6", "gpt-6")) and effort != "none"
+            if reasons and not body.original:
+                return TOOLS_WITH_REASONING
+        if self.needs_signatures and tool_results(body):
+            return Failure(400, "Function call is missing a thought_signature.")
         if rejected := body.keys() & self.rejected_parameters:
             return Failure(400, f"Unsupported parameter: '{min(rejected)}' is not supported.")
         if "response_format" in body and not self.structured_output:
             return Failure(400, "This response_format type is unavailable now.")
-        if not self.vision and any(isinstance(m["content"], list) for m in body["messages"]):
+        if not self.vision and any(isinstance(m.get("content"), list) for m in body["messages"]):
             return Failure(400, "Invalid content type. image_url is only supported by some models.")
         if self.overflow_at and _tokens(prompt_of(body)) > self.overflow_at:
-            return OVERFLOWS["openai"]
+            return self.overflow
         return None
 
     async def _answer(self, request, body, answer, text):
         chunks = [text] if isinstance(text, str) else text
         sent, written = _tokens(prompt_of(body)), _tokens("".join(chunks))
+        written += answer.thinks + sum(_tokens(each.written) for each in answer.calls)
         counts = {"prompt_tokens": sent, "completion_tokens": written}
         usage = {**counts, "total_tokens": sent + written} if self.reports_usage else None
         if answer.gate and not (answer.gate_after and body.get("stream")):
             await answer.gate.wait()
+        if body.original:
+            events = model_responses.stream(body.original, answer, chunks, sent, written)
+            return web.Response(
+                body=b"".join(map(_event, events)), content_type="text/event-stream"
+            )
         if not body.get("stream"):
             message = {"role": "assistant", "content": "".join(chunks)}
             choice = {"index": 0, "message": message, "finish_reason": answer.finish_reason}
             return web.json_response({"id": "c1", "choices": [choice], "usage": usage})
 
-        ending = b""
+        ending = b"".join(_call_deltas(answer.calls))
         if answer.error:
-            ending = _event({"error": answer.error})
+            ending += _event({"error": answer.error})
         elif answer.finish_reason:
-            ending = _delta(refusal=answer.refusal) if answer.refusal else b""
-            ending += _delta(answer.finish_reason)
+            called = answer.calls and answer.finish_reason == "stop"
+            ending += _delta(refusal=answer.refusal) if answer.refusal else b""
+            ending += _delta("tool_calls" if called else answer.finish_reason, self.serves)
             if usage and body.get("stream_options", {}).get("include_usage"):
                 ending += _chunk([], usage=usage)
             ending += b"data: [DONE]\n\n"
@@ -228,11 +369,11 @@ class FakeModel:
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         with suppress(ConnectionError):
             await response.prepare(request)
-            for count, chunk in enumerate(chunks, 1):
+            for number, chunk in enumerate(chunks, 1):
                 if answer.delay:
                     await asyncio.sleep(answer.delay)
                 await response.write(_delta(role="assistant", content=chunk))
-                if answer.gate and count == answer.gate_after:
+                if answer.gate and number == answer.gate_after:
                     await answer.gate.wait()
             if answer.drop:
                 request.transport.close()

@@ -131,6 +131,7 @@ async def test_sends_only_what_it_must(server, model):
             "model": model.name,
             "messages": [{"role": "user", "content": "{x} \0 ?"}],
             "max_tokens": 100,
+            "reasoning_effort": "none",
             "stream": True,
             "stream_options": {"include_usage": True},
         }
@@ -152,7 +153,8 @@ async def test_folds_the_system_prompt_in_for_a_template_without_one(server, mod
     assert server.requests[-1]["messages"] == [{"role": "user", "content": "Be brief.\n\nHi"}]
 
 
-async def test_a_schema_is_dropped_only_once_it_proves_to_be_the_fault(server, model):
+async def test_a_schema_is_dropped_only_once_it_proves_to_be_the_fault(server, models):
+    model = await models().get("local")
     server.queue(Failure(400), Failure(400))
     with pytest.raises(ModelError):
         await ask(model, schema=SCHEMA)

@@ -31,13 +31,12 @@ async def test_the_window_is_the_setting_else_the_profile_else_small(models):
     hosted = {"openai_base_url": None, "openai_api_key": "sk-unused"}
     assert (await models(**hosted, context_tokens=9_000).get()).context_tokens == 9_000
     assert (await models(**hosted).get()).context_tokens > 100_000
-    assert (await models().get()).context_tokens == 4_096
+    assert (await models().get()).context_tokens > 100_000
     assert (await models().get("llama3.2:3b")).context_tokens == 4_096
 
 
 async def test_openai_gets_the_new_cap_and_the_least_reasoning(server, models, monkeypatch):
     monkeypatch.setattr("bot.model.backend.OPENAI_URL", server.url)
-    server.extra_parameters = {"reasoning_effort"}
     await ask(await models().get())
     [body] = server.requests
     assert (body["max_completion_tokens"], body["reasoning_effort"]) == (100, "none")
