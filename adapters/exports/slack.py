@@ -17,11 +17,18 @@ from adapters.exports.records import (
     ExportError,
     Skipped,
 )
-from adapters.posts import Place
-from adapters.slack.markup import Payload
-from adapters.slack.reading import Names, name_of, read_message
+from adapters.posts import Place, Visibility
+from adapters.slack.channels import Channel
+from adapters.slack.markup import Names, Payload
+from adapters.slack.people import Profile
+from adapters.slack.reading import read_message
 
-_CONVERSATION_LISTS = ("channels.json", "groups.json", "dms.json", "mpims.json")
+_CONVERSATION_LISTS: dict[str, Visibility] = {
+    "channels.json": "public",
+    "groups.json": "private",
+    "dms.json": "direct",
+    "mpims.json": "direct",
+}
 _USER_LISTS = ("users.json", "org_users.json")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 
@@ -56,7 +63,7 @@ class SlackConversation:
             return NOTICE
         if not isinstance(post.id, str):
             return MALFORMED
-        return ExportedMessage(post) if post.text or post.attachments else EMPTY
+        return ExportedMessage(post) if post.text or post.attachments or post.parts else EMPTY
 
 
 def workspace_folders(files: Iterable[ExportFile]) -> list[str]:
@@ -73,7 +80,7 @@ def conversations(
         if _DAY.fullmatch(file.name):
             workspace, _, conversation = file.folder.rpartition("/")
             days[workspace][conversation].append(file)
-        elif file.name in _CONVERSATION_LISTS + _USER_LISTS:
+        elif file.name in _CONVERSATION_LISTS or file.name in _USER_LISTS:
             lists[file.folder].append(file)
     for workspace in workspace_folders(files):
         try:
@@ -88,22 +95,21 @@ def conversations(
 def _workspace(
     root: str, lists: Folders, days: Folders, fallback_team: str | None
 ) -> Iterator[SlackConversation | Skipped]:
-    channels = [
-        channel
+    entries = [
+        (entry, _CONVERSATION_LISTS[file.name])
         for file in lists[root]
         if file.name in _CONVERSATION_LISTS
-        for channel in array_items(file)
+        for entry in array_items(file)
     ]
+    channels = {entry["id"]: Channel.of(entry, visibility) for entry, visibility in entries}
     # A Grid workspace sits in `teams/NAME`, and shares the organisation's list of users.
     organisation = root.rpartition("/")[0].removesuffix("teams").removesuffix("/")
     inherited = [file for file in lists.get(organisation, ()) if file.name == "org_users.json"]
     user_lists = [file for file in (*inherited, *lists[root]) if file.name in _USER_LISTS]
-    names = Names(
-        users={user["id"]: name_of(user) for file in user_lists for user in array_items(file)},
-        channels={channel["id"]: channel["name"] for channel in channels if channel.get("name")},
-    )
+    users = {user["id"]: Profile.of(user) for file in user_lists for user in array_items(file)}
+    names = Names(users, channels)
     by_folder: dict[str, dict[str, Payload]] = defaultdict(dict)
-    for channel in channels:
+    for channel, _ in entries:
         for folder in (channel["id"], channel.get("name") or ""):
             by_folder[unicodedata.normalize("NFC", folder)][channel["id"]] = channel
 
@@ -116,9 +122,7 @@ def _workspace(
         elif channel_team := (
             team or _workspace_id(candidates[0].get("context_team_id")) or fallback_team
         ):
-            channel_id = candidates[0]["id"]
-            name = names.channels.get(channel_id, "")
-            place = Place(f"slack:{channel_team}:{channel_id}", name, direct=channel_id[0] == "D")
+            place = channels[candidates[0]["id"]].place(f"slack:{channel_team}")
             yield SlackConversation(place, files, names)
         else:
             yield Skipped(

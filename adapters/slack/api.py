@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from collections.abc import AsyncIterator
 from time import monotonic
 from typing import Any
 from urllib.request import proxy_bypass
@@ -83,6 +84,19 @@ class SlackApi:
                     await asyncio.sleep(delay)
                 else:
                     raise
+
+    async def pages(
+        self, method: str, field: str, *, background: bool = False, **arguments: Any
+    ) -> AsyncIterator[list[Any]]:
+        """A list's pages. Only the cursor tells the end, since any page may be short or empty."""
+        cursor = None
+        while True:
+            if background:
+                await self.tier(method).wait_for_lull()
+            response = await self.call(method, cursor=cursor, **arguments)
+            yield response[field]
+            if not (cursor := (response.get("response_metadata") or {}).get("next_cursor")):
+                return
 
     async def _request(
         self, method: str, arguments: dict[str, Any], tier: Tier

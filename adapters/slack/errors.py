@@ -25,6 +25,19 @@ _OUTAGE = frozenset(
         "unreachable",
     }
 )
+_HIDDEN = frozenset(
+    {
+        "access_denied",
+        "channel_is_limited_access",
+        "channel_not_found",
+        "method_not_supported_for_channel_type",
+        "no_permission",
+        "not_in_channel",
+        "team_access_not_granted",
+        "user_not_found",
+        "user_not_visible",
+    }
+)
 
 
 class SlackError(PlatformError):
@@ -34,6 +47,8 @@ class SlackError(PlatformError):
         may_pass = self.in_doubt or code == "ratelimited"
         super().__init__(_explain(method, code, needed_scope), may_pass=may_pass)
         self.code = code
+        self.is_hidden = code in _HIDDEN
+        """Whether the person or channel is gone, or not for the bot to see."""
 
 
 def missing_scopes(scopes: Iterable[str]) -> str:
@@ -58,6 +73,8 @@ def _explain(method: str, code: str, needed_scope: str | None) -> str:
         return missing_scopes([needed_scope or f"for {method}"])
     if code in {"not_in_channel", "channel_not_found"}:
         return f"The bot is not in this channel ({code}): add it with /invite, then try again."
+    if code == "is_limited":
+        return "Slack's free plan hides messages of this age, so they cannot be checked."
     if code == "ratelimited":
         return f"Slack is rate-limiting {method}: try again in a minute."
     if code in _OUTAGE:

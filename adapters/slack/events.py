@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import Coroutine
+from dataclasses import replace
 from time import monotonic
 from typing import Any
 from weakref import WeakValueDictionary
@@ -13,21 +14,38 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.platform import Listener, Platform
-from adapters.posts import Post
+from adapters.posts import Place, Post
 from adapters.slack.api import LIBRARY_LOG
+from adapters.slack.attachments import file_objects, is_deleted
+from adapters.slack.channels import Channel
+from adapters.slack.errors import SlackError
 from adapters.slack.invocation import (
     CONFIRM_ACTION,
     SlackInvocation,
     from_button,
     from_slash_command,
 )
-from adapters.slack.markup import Names, Payload, message_text
+from adapters.slack.markup import NO_NAMES, Payload
+from adapters.slack.people import Profile
+from adapters.slack.reading import read_message
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace
 
 log = logging.getLogger(__name__)
 
 _ANY = re.compile("")
-_NO_NAMES = Names({}, {})
+# As events of these types, or as notices of these subtypes, which need no subscription.
+_CHANNEL_CHANGES = frozenset(
+    {
+        *("channel_created", "channel_shared", "channel_unshared"),
+        *("channel_convert_to_private", "channel_convert_to_public"),
+        *(
+            f"{kind}_{change}"
+            for kind in ("channel", "group")
+            for change in ("name", "purpose", "topic", "unarchive")
+        ),
+    }
+)
+_JOINS = frozenset({"channel_join", "group_join", "member_joined_channel"})
 
 
 class EventRouter:
@@ -57,7 +75,9 @@ class EventRouter:
         )
 
         @app.event(_ANY)
-        async def on_event(event: Payload) -> None:
+        async def on_event(event: Payload, body: Payload) -> None:
+            if changed := self._outdated_channel(event, bool(body.get("is_ext_shared_channel"))):
+                self._start(self._on_channel_change(changed))
             self._start(self._on_event(event))
 
         @app.command(_ANY)
@@ -71,6 +91,7 @@ class EventRouter:
         return app
 
     def on_hello(self) -> None:
+        self._workspace.directory.channels.clear()  # Changes may have been missed.
         self._start(self._listener.on_connected(self._platform))
 
     async def finish(self) -> None:
@@ -94,22 +115,31 @@ class EventRouter:
 
     async def _on_event(self, event: Payload) -> None:
         workspace, listener = self._workspace, self._listener
+        kind = event.get("subtype") or event.get("type")
+        if kind in _CHANNEL_CHANGES or (kind in _JOINS and event["user"] == workspace.me.user_id):
+            channel = event["channel"]
+            await self._refresh_channel(channel if isinstance(channel, str) else channel["id"])
+            return
         match event:
             case {"type": "message", "subtype": "message_deleted", "deleted_ts": deleted}:
                 await listener.on_delete(workspace.conversation(event["channel"]), [deleted])
             case {"type": "message", "message": {"subtype": "tombstone", "ts": deleted}}:
                 await listener.on_delete(workspace.conversation(event["channel"]), [deleted])
             case {"type": "message", "subtype": "message_changed"}:
-                if _is_edit(event) and (post := await self._read(event, event["message"])):
-                    await listener.on_edit(post)
+                await self._on_change(event)
             case {"type": "app_mention", "edited": _}:
                 pass  # An edit that adds a mention is never answered.
             case {"type": "message" | "app_mention"}:
                 await self._on_message(event)
-            case {"type": "user_change"}:
-                workspace.directory.rename_user(event["user"])
-            case {"type": "channel_rename" | "group_rename"}:
-                workspace.directory.rename_channel(event["channel"])
+            case {"type": "file_deleted", "file_id": file_id}:
+                await listener.on_file_delete(workspace.space, file_id)
+            case {"type": "user_change", "user": user}:
+                workspace.directory.users[user["id"]] = Profile.of(user)
+            case {"type": "channel_rename" | "group_rename", "channel": {"id": key, "name": name}}:
+                if known := workspace.directory.channels.get(key):
+                    await self._on_channel_change(self._keep(replace(known, name=name)))
+                else:
+                    await self._refresh_channel(key)
             case {"type": "channel_deleted" | "group_deleted"}:
                 await listener.on_channel_delete(workspace.conversation(event["channel"]))
             case {"type": "channel_id_changed", "old_channel_id": old, "new_channel_id": new}:
@@ -118,10 +148,55 @@ class EventRouter:
                 workspace.installed = False
                 await listener.on_removed(workspace.space)
 
+    def _outdated_channel(self, event: Payload, external: bool) -> Channel | None:
+        """A message shows that its channel is private or shared, if that event went elsewhere."""
+        if event.get("type") != "message":
+            return None
+        if not (known := self._workspace.directory.channels.get(event["channel"])):
+            return None
+        now = known
+        if external and not known.external:
+            now = replace(now, external=True, shared=True)
+        if event.get("channel_type") == "group" and known.visibility == "public":
+            now = replace(now, visibility="private")
+        return None if now is known else self._keep(now)
+
+    async def _refresh_channel(self, channel_id: str) -> None:
+        directory = self._workspace.directory
+        # In turn, so that the channel's next message has its new details.
+        async with self._turns.setdefault(channel_id, asyncio.Lock()):
+            try:
+                channel = self._keep(await directory.fetch_channel(channel_id, patience=5))
+            except SlackError as error:
+                directory.channels.pop(channel_id, None)
+                if not error.is_hidden:
+                    log.warning("Could not read the change to channel %s. %s", channel_id, error)
+                    return
+                # A channel that the bot is not in vanishes when it turns private.
+                channel = Channel(channel_id, visibility="private")
+        await self._on_channel_change(channel)
+
+    def _keep(self, channel: Channel) -> Channel:
+        self._workspace.directory.channels[channel.id] = channel
+        return channel
+
+    async def _on_channel_change(self, channel: Channel) -> None:
+        await self._listener.on_channel_change(self._platform, self._workspace.place_of(channel))
+
+    async def _on_change(self, event: Payload) -> None:
+        if _is_edit(event) and (post := await self._read(event, event["message"])):
+            await self._listener.on_edit(post)
+        # An app without the event `file_deleted` still hears of a deletion this way.
+        before = event.get("previous_message") or {}
+        for file_id in _deleted_files(event["message"]) - _deleted_files(before):
+            await self._listener.on_file_delete(self._workspace.space, file_id)
+
     async def _on_message(self, event: Payload) -> None:
         post = await self._read(event, event)
         if post is None:
             return
+        if post.addressed:
+            self._workspace.just_asked[event["channel"], post.author.id] = True
         if self._workspace.is_command(post):
             command = SlackInvocation(self._workspace, post.place, post.author, post.text, post.id)
             await self._listener.on_command(self._platform, command)
@@ -146,18 +221,17 @@ class EventRouter:
 
 
 def _is_edit(event: Payload) -> bool:
-    """Slack also calls it a change when a link gains its preview, or a thread a reply."""
+    """Slack also calls it a change when a thread gains a reply."""
+    message = event["message"]
     if "previous_message" not in event:
-        return "edited" in event["message"]
-    return _authored(event["message"]) != _authored(event["previous_message"])
+        return "edited" in message or "attachments" in message
+    return _content(message) != _content(event["previous_message"])
 
 
-def _authored(message: Payload) -> tuple[str, list[str | None]]:
-    attachments = [
-        attachment
-        for attachment in message.get("attachments") or ()
-        if attachment.get("is_share")
-        or not attachment.keys() & {"from_url", "original_url", "is_app_unfurl"}
-    ]
-    files = [file.get("url_private") for file in message.get("files") or ()]
-    return message_text({**message, "attachments": attachments}, _NO_NAMES), files
+def _content(message: Payload) -> object:
+    post = read_message({"ts": "0", **message}, Place(""), NO_NAMES)
+    return post and (post.text, post.parts, [file.id or file.url for file in post.attachments])
+
+
+def _deleted_files(message: Payload) -> set[str]:
+    return {file["id"] for file in file_objects(message) if is_deleted(file)}

@@ -1,5 +1,7 @@
 """Downloads from Slack, and uploads to one person."""
 
+from dataclasses import replace
+
 import aiohttp
 from yarl import URL
 
@@ -8,7 +10,10 @@ from adapters.downloads import read_within, require_within
 from adapters.platform import PlatformError
 from adapters.posts import Attachment
 from adapters.slack.api import SlackApi
+from adapters.slack.attachments import NOT_ON_SLACK, attachment_of
 from adapters.slack.errors import SlackError, missing_scopes
+from adapters.slack.markup import Payload
+from adapters.slack.posting import open_dm
 
 _FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 _MAX_REDIRECTS = 3
@@ -18,7 +23,7 @@ async def download(api: SlackApi, attachment: Attachment, max_bytes: int) -> byt
     require_within(attachment.size, max_bytes)
     # A file linked from another service has that service's URL, which must never see the token.
     if not _is_slacks(attachment.url, api):
-        raise PlatformError("The file is not stored on Slack: upload the file itself.")
+        raise PlatformError(f"The file {NOT_ON_SLACK}")
     url = attachment.url
     try:
         for _ in range(_MAX_REDIRECTS):
@@ -38,9 +43,17 @@ async def download(api: SlackApi, attachment: Attachment, max_bytes: int) -> byt
     raise _asked_to_sign_in()
 
 
+async def look_up_file(api: SlackApi, file: Payload) -> Attachment:
+    """A Slack Connect file, whose details Slack gives only when asked."""
+    try:
+        return attachment_of((await api.call("files.info", file=file["id"], patience=5))["file"])
+    except SlackError as error:
+        return replace(attachment_of(file), problem=f"could not be looked up. {error}")
+
+
 async def send_file(api: SlackApi, user_id: str, file: File) -> None:
     """Upload to the person's DM with the bot, since an ephemeral message cannot hold a file."""
-    dm = await api.call("conversations.open", users=user_id)
+    dm = await open_dm(api, user_id)
     # Slack refuses an empty file.
     content = file.content or b"\n"
     slot = await api.call("files.getUploadURLExternal", filename=file.name, length=len(content))
@@ -48,7 +61,7 @@ async def send_file(api: SlackApi, user_id: str, file: File) -> None:
     await api.call(
         "files.completeUploadExternal",
         files=[{"id": slot["file_id"], "title": file.name}],
-        channel_id=dm["channel"]["id"],
+        channel_id=dm,
     )
 
 

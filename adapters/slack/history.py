@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable
 from datetime import datetime
+from time import time
 from typing import Any
 
 from adapters.platform import Gone, HistoryPage
@@ -16,19 +17,12 @@ _PAGE_SIZE = 500
 _LATEST_REPLIES = 50
 # Slack lists replies only under their root, so the roots before a period are searched too.
 _EARLIER_ROOTS = 200
+# A day short of the 90 days that Slack's free plan shows.
+_FREE_PLAN_SECONDS = 89 * 86_400
 
 
-async def pages(
-    api: SlackApi, method: str, *, background: bool = False, **arguments: Any
-) -> AsyncIterator[list[Payload]]:
-    cursor = None
-    while True:
-        if background:
-            await api.tier(method).wait_for_lull()
-        response = await api.call(method, limit=_PAGE_SIZE, cursor=cursor, **arguments)
-        yield response["messages"]
-        if not (cursor := (response.get("response_metadata") or {}).get("next_cursor")):
-            return
+def pages(api: SlackApi, method: str, **arguments: Any) -> AsyncIterator[list[Payload]]:
+    return api.pages(method, "messages", limit=_PAGE_SIZE, **arguments)
 
 
 async def thread_before(workspace: Workspace, question: Post) -> list[Post]:
@@ -38,7 +32,7 @@ async def thread_before(workspace: Workspace, question: Post) -> list[Post]:
     listing = pages(workspace.api, "conversations.replies", channel=channel, ts=thread, patience=5)
     # By time, since any page may repeat the root.
     by_time = {float(message["ts"]): message async for page in listing for message in page}
-    earlier = [by_time[time] for time in sorted(by_time) if time < float(question.id)]
+    earlier = [by_time[ts] for ts in sorted(by_time) if ts < float(question.id)]
     root, replies = earlier[:1], earlier[1:][-_LATEST_REPLIES:]
     return await _read_all(workspace, channel, root + replies, NAME_TIMEOUT)
 
@@ -61,10 +55,13 @@ async def answer_so_far(workspace: Workspace, question: Post, after: str) -> lis
         if workspace.me.wrote(message) and float(message["ts"]) > float(after)
     }
     ids = sorted(metadata, key=float)
-    # A stream is labelled only as it ends, and a thread's replies are written one at a time. It
-    # need not be last: after a restart, a new question can take its turn ahead of an old one.
-    cut_stream = [ts for ts in ids if not metadata[ts]][:1] if thread else []
-    return [ts for ts in ids if metadata[ts] == label(question.id)] + cut_stream
+    answer = [ts for ts in ids if metadata[ts] == label(question.id)]
+    if not thread:
+        return answer
+    # A stream is labelled only as it ends, so one that was cut is any that has no owner. It need
+    # not be last: after a restart, a new question can take its turn ahead of an old one.
+    unlabelled = [ts for ts in ids if not metadata[ts]]
+    return answer + await workspace.streams.adopt(question, unlabelled)
 
 
 async def look_up(workspace: Workspace, place: Place, ts: str) -> Post | Gone:
@@ -77,6 +74,7 @@ async def look_up(workspace: Workspace, place: Place, ts: str) -> Post | Gone:
     except SlackError as error:
         # An earlier root may only be hidden, by the free plan's limit on history.
         if error.code == "thread_not_found" and root == ts:
+            await _require_visible(workspace.api, channel, ts)
             return "message"
         raise
     if root not in by_id:
@@ -84,6 +82,17 @@ async def look_up(workspace: Workspace, place: Place, ts: str) -> Post | Gone:
     # A deleted root that has replies stays as a tombstone, which reads as nothing.
     post = await workspace.read(channel, by_id[ts], None) if ts in by_id else None
     return post or "message"
+
+
+async def _require_visible(api: SlackApi, channel: str, ts: str) -> None:
+    """A message that the free plan hides looks just like one that was deleted."""
+    if time() - float(ts) > _FREE_PLAN_SECONDS:
+        await api.tier("conversations.history").wait_for_lull()
+        page = await api.call(
+            "conversations.history", channel=channel, latest=ts, inclusive=True, limit=1
+        )
+        if page.get("is_limited"):
+            raise SlackError("conversations.history", "is_limited")
 
 
 async def channel_history(

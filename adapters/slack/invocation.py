@@ -10,7 +10,9 @@ from adapters.posts import Author, Place
 from adapters.slack.errors import SlackError
 from adapters.slack.files import send_file
 from adapters.slack.markup import Payload, readable
+from adapters.slack.mrkdwn import to_mrkdwn
 from adapters.slack.outgoing import NO_PREVIEWS, plain, split
+from adapters.slack.posting import open_dm, post
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
 
 CONFIRM_ACTION = "confirm"
@@ -19,6 +21,8 @@ _LONGEST_BUTTON_VALUE = 2000
 # An ephemeral message cannot be edited, so each report of progress is one more message.
 _FIRST_PROGRESS_PAUSE = 10.0
 _LONGEST_PROGRESS_PAUSE = 300.0
+LATE_SECONDS = 120.0
+"""An ephemeral message reaches only someone who is still there, so a later answer goes by DM."""
 
 
 @dataclass
@@ -30,11 +34,15 @@ class SlackInvocation:
     message_id: str | None = None
     is_private = True
     response_url: str | None = field(default=None, repr=False)
+    _started: float = field(default_factory=monotonic)
     _next_progress: float = 0.0
     _progress_pause: float = _FIRST_PROGRESS_PAUSE
 
     async def is_admin(self) -> bool:
         return self.place.direct or await self.workspace.is_admin(self.author.id)
+
+    async def is_server_admin(self) -> bool:
+        return await self.workspace.is_admin(self.author.id)
 
     async def progress(self, text: str) -> None:
         if monotonic() < self._next_progress:
@@ -51,9 +59,24 @@ class SlackInvocation:
         if answer.file:
             text += "\n\n" + await self._deliver(answer.file)
         parts = split(text)
-        for number, part in enumerate(parts, 1):
-            confirm = answer.confirm if number == len(parts) else None
-            await self._send(part, self._button(confirm) if confirm else [])
+        if monotonic() - self._started > LATE_SECONDS:
+            with suppress(SlackError):
+                await self._send_direct(parts)
+                return
+        for index, part in enumerate(parts):
+            confirm = answer.confirm if index == len(parts) - 1 else None
+            try:
+                await self._send(part, self._button(confirm) if confirm else [])
+            except SlackError:
+                await self._send_direct(parts[index:])
+                return
+
+    async def _send_direct(self, parts: list[str]) -> None:
+        """Without a button, which would act on the DM."""
+        if self.place.name:
+            parts = [f"From `{self.line.split()[0]}` in #{self.place.name}:", *parts]
+        api = self.workspace.api
+        await post(api, await open_dm(api, self.author.id), "\n\n".join(parts))
 
     async def _deliver(self, file: File) -> str:
         try:
@@ -79,11 +102,11 @@ class SlackInvocation:
     async def _send(self, part: str, buttons: list[Payload]) -> None:
         try:
             await self._post_ephemeral(part, buttons, patience=60)
-        except SlackError:
-            if not self.response_url:
+        except SlackError as error:
+            if not self.response_url or error.code == "user_not_in_channel":
                 raise
             # A response URL renders no Markdown, but it works where the bot is not a member.
-            message = {"response_type": "ephemeral", "text": plain(part), **NO_PREVIEWS}
+            message = {"response_type": "ephemeral", "text": to_mrkdwn(part), **NO_PREVIEWS}
             await self.workspace.api.post_to(self.response_url, "the answer", json=message)
 
     async def _post_ephemeral(self, part: str, buttons: list[Payload], patience: float) -> None:
@@ -129,4 +152,5 @@ async def _asker(
             await workspace.api.call("conversations.info", channel=channel, patience=2)
         except SlackError as error:
             place = replace(place, direct=error.code != "channel_not_found")
-    return place, Author(user_id, await workspace.directory.user_name(user_id, NAME_TIMEOUT))
+    workspace.just_asked[channel, user_id] = True
+    return place, Author(user_id, (await workspace.directory.profile(user_id, NAME_TIMEOUT)).name)

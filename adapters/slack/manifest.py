@@ -8,6 +8,7 @@ from adapters.commands import CommandSpec
 SCOPES = (
     "app_mentions:read",
     "channels:history",
+    "channels:join",
     "channels:read",
     "chat:write",
     "commands",
@@ -26,7 +27,20 @@ SCOPES = (
 ESSENTIAL_SCOPES = ("chat:write", "users:read")
 """Without any of the others, only the feature that needs it fails."""
 
+ADDED_SCOPE = "channels:join"
+ADDED_EVENTS = (
+    "channel_created",
+    "channel_shared",
+    "channel_unarchive",
+    "channel_unshared",
+    "file_deleted",
+    "group_unarchive",
+    "member_joined_channel",
+)
+"""These came with `ADDED_SCOPE`, in 0.2. Slack tells a bot its scopes, but not its events."""
+
 _EVENTS = (
+    *ADDED_EVENTS,
     "app_mention",
     "app_uninstalled",
     "channel_deleted",
@@ -55,7 +69,7 @@ def build_manifest(commands: Sequence[CommandSpec]) -> dict[str, Any]:
         },
         "oauth_config": {"scopes": {"bot": list(SCOPES)}},
         "settings": {
-            "event_subscriptions": {"bot_events": list(_EVENTS)},
+            "event_subscriptions": {"bot_events": sorted(_EVENTS)},
             "interactivity": {"is_enabled": True},
             "org_deploy_enabled": False,
             "socket_mode_enabled": True,

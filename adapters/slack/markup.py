@@ -1,9 +1,9 @@
-"""Slack's mrkdwn, blocks and attachments as readable text."""
+"""Slack's mrkdwn and blocks as readable text."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 Payload = Mapping[str, Any]
 
@@ -14,17 +14,31 @@ _BLOCK_PARTS = ("title", "text", "fields", "elements", "details", "output", "bod
 _CONTROLS = frozenset({"actions", "input", "button", "context_actions"})
 
 
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+class _Account(_Named, Protocol):
+    @property
+    def is_app(self) -> bool: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Names:
-    """Names by ID. An ID that is missing shows as itself."""
+    """Users and channels by ID. An ID that is missing shows as itself."""
 
-    users: Mapping[str, str]
-    channels: Mapping[str, str]
+    users: Mapping[str, _Account]
+    channels: Mapping[str, _Named]
+
+    def user(self, user_id: str | None) -> str:
+        return user.name if (user := self.users.get(user_id or "")) else ""
+
+    def channel(self, channel_id: str) -> str:
+        return channel.name if (channel := self.channels.get(channel_id)) else ""
 
 
-def message_text(message: Payload, names: Names) -> str:
-    """All that a message shows, once."""
-    return readable(_mrkdwn_of(message), names).strip()
+NO_NAMES = Names({}, {})
 
 
 def readable(mrkdwn: str, names: Names) -> str:
@@ -33,18 +47,19 @@ def readable(mrkdwn: str, names: Names) -> str:
     return mrkdwn.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
-def mentioned_ids(message: Payload) -> set[str]:
-    """The users and channels whose names `message_text` looks up, as `@ID` and `#ID`."""
-    references = _REFERENCE.findall(_mrkdwn_of(message))
-    return {target for target, label in references if target[0] in "@#" and not label}
+def mentioned_ids(mrkdwn: str) -> tuple[set[str], set[str]]:
+    """The users and the channels whose names `readable` looks up."""
+    targets = [target for target, label in _REFERENCE.findall(mrkdwn) if not label]
+    users, channels = ({each[1:] for each in targets if each[0] == sigil} for sigil in "@#")
+    return users, channels
 
 
 def _spell_out(target: str, label: str | None, names: Names) -> str:
     sigil, key = target[0], target[1:]
     if sigil == "@":
-        return f"@{names.users.get(key) or label or key}"
+        return f"@{names.user(key) or label or key}"
     if sigil == "#":
-        return f"#{label or names.channels.get(key) or key}"
+        return f"#{label or names.channel(key) or key}"
     if sigil == "!":
         return label if label and "^" in key else f"@{key.rpartition('^')[2]}"
     if not label:
@@ -54,53 +69,26 @@ def _spell_out(target: str, label: str | None, names: Names) -> str:
     return label if was_typed else f"[{label}]({target})"
 
 
-def _mrkdwn_of(message: Payload) -> str:
-    body = _with_blocks(message.get("text") or "", message.get("blocks") or ())
-    if attachments := message.get("attachments"):
-        return _lines([body, *(text for text in map(_attachment, attachments) if text != body)])
-    return body
-
-
-def _with_blocks(text: str, blocks: Iterable[Payload]) -> str:
-    # What a person types arrives twice: as `text`, and as rich text.
-    if text and all(block.get("type") == "rich_text" for block in blocks):
-        return text
-    shown = _lines(map(_block, blocks))
+def with_blocks(text: str, blocks: Sequence[Payload]) -> str:
+    """All that a message's text and blocks show, once."""
+    # What a person types arrives twice, as `text` and as rich text. A table arrives only once.
+    if text and all(block.get("type") in ("rich_text", "table") for block in blocks):
+        tables = [_block(block) for block in blocks if block["type"] == "table"]
+        return lines([text, *(table for table in tables if not _repeats(table, text))])
+    shown = lines(map(_block, blocks))
     # Beside other blocks, `text` is a notification, which usually repeats them.
-    if _PUNCTUATION.sub("", text) in _PUNCTUATION.sub("", shown):
-        return shown or text
-    return _lines([text, shown])
+    return (shown or text) if _repeats(text, shown) else lines([text, shown])
 
 
-def _attachment(attachment: Payload) -> str:
-    quotes_a_message = attachment.get("is_msg_unfurl") or attachment.get("is_share")
-    if quotes_a_message and not attachment.get("is_share"):
-        # Pasting a link is not a decision to copy another conversation's words into this one.
-        return ""
-    text = _lines(_attachment_parts(attachment)) or attachment.get("fallback") or ""
-    return "Forwarded: " + text if quotes_a_message else text
-
-
-def _attachment_parts(attachment: Payload) -> Iterator[str]:
-    yield attachment.get("pretext") or ""
-    title, link = attachment.get("title") or "", attachment.get("title_link")
-    body = _with_blocks(attachment.get("text") or "", attachment.get("blocks") or ())
-    fields = [
-        ": ".join(str(field[key]) for key in ("title", "value") if field.get(key))
-        for field in attachment.get("fields") or ()
-    ]
-    content = _lines([f"{title} ({link})" if title and link else title, body, *fields])
-    if content:
-        author = attachment.get("author_name")
-        yield f"{author}: {content}" if author else content
-        yield attachment.get("footer") or ""
+def _repeats(part: str, whole: str) -> bool:
+    return _PUNCTUATION.sub("", part) in _PUNCTUATION.sub("", whole)
 
 
 def _block(block: Payload | list[Payload] | str | None) -> str:
     if block is None or isinstance(block, str):
         return block or ""
     if isinstance(block, list):
-        return _lines(map(_block, block))
+        return lines(map(_block, block))
     match block.get("type"):
         case "plain_text" | "raw_text" | "text" | "markdown":
             return str(block.get("text", "")).replace("<", "&lt;").replace(">", "&gt;")
@@ -109,9 +97,9 @@ def _block(block: Payload | list[Payload] | str | None) -> str:
         case "rich_text_preformatted":
             return "```\n" + "".join(map(_block, block.get("elements", ()))) + "\n```"
         case "rich_text_list":
-            return _lines(f"- {_block(item)}" for item in block.get("elements", ()))
+            return lines(f"- {_block(item)}" for item in block.get("elements", ()))
         case "table":
-            return _lines(" | ".join(map(_block, row)) for row in block.get("rows", ()))
+            return lines(" | ".join(map(_block, row)) for row in block.get("rows", ()))
         case "link":
             return f"<{block.get('url')}|{_block(block.get('text'))}>"
         case "user":
@@ -126,8 +114,8 @@ def _block(block: Payload | list[Payload] | str | None) -> str:
             return str(block.get("alt_text", ""))
         case kind if kind in _CONTROLS:
             return ""
-    return _lines(_block(block.get(part)) for part in _BLOCK_PARTS)
+    return lines(_block(block.get(part)) for part in _BLOCK_PARTS)
 
 
-def _lines(parts: Iterable[str]) -> str:
+def lines(parts: Iterable[str]) -> str:
     return "\n".join(filter(None, parts))

@@ -30,7 +30,11 @@ _UNSETTLED_END = re.compile(r"(?:(?:<[!@]?|@)\w{0,7})?(?:\n(?:`{3,}|~{3,}))?\Z")
 def split(text: str) -> list[str]:
     """All Markdown goes out through here."""
     escaped = _MENTION_OPENING.sub("&lt;", text)
-    return split_markdown(_BARE_MENTION_OPENING.sub("@\u200b", escaped), _PART_LENGTH, _size)
+    return split_markdown(without_bare_mentions(escaped), _PART_LENGTH, _size)
+
+
+def without_bare_mentions(text: str) -> str:
+    return _BARE_MENTION_OPENING.sub("@\u200b", text)
 
 
 def settled(part: str) -> str:

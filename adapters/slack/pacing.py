@@ -18,13 +18,19 @@ CALLS_A_MINUTE = {
     "chat.update": 50,
     "conversations.history": 50,
     "conversations.info": 50,
+    "conversations.join": 50,
+    "conversations.list": 20,
+    "conversations.members": 100,
     "conversations.open": 50,
     "conversations.replies": 50,
     "files.completeUploadExternal": 100,
     "files.getUploadURLExternal": 100,
+    "files.info": 100,
     "reactions.add": 50,
     "reactions.remove": 20,
+    "users.conversations": 50,
     "users.info": 100,
+    "users.list": 20,
 }
 
 
@@ -43,8 +49,15 @@ class Tier:
         self._paused_until = 0.0
         self._strict_until = 0.0
 
-    def has_room(self) -> bool:
-        return self._room() > self.owed and monotonic() >= self._paused_until
+    def has_room(self, calls: int = 1) -> bool:
+        return self._room() >= self.owed + calls and monotonic() >= self._paused_until
+
+    def spacing(self, calls: int = 1) -> float:
+        """Seconds to wait, once a quarter of the allowance is used, for the rest to last."""
+        rest = self._limit * 3 // 4
+        if self._room() > rest:
+            return 0.0
+        return max(0.0, self._calls[-1] + calls * _WINDOW / rest - monotonic())
 
     async def wait_for_lull(self) -> None:
         """Hold background work back while less than a fifth of the allowance is left."""

@@ -11,17 +11,19 @@ import aiohttp
 
 from adapters.commands import CommandSpec
 from adapters.outages import retried
-from adapters.platform import Finding, Gone, HistoryPage, Listener, PlatformError, Reply
+from adapters.platform import Audience, Finding, Gone, HistoryPage, Listener, PlatformError, Reply
 from adapters.posts import Attachment, Author, Place, Post
 from adapters.slack import files
 from adapters.slack.api import SlackApi
+from adapters.slack.channels import Channel, is_direct
 from adapters.slack.connection import stay_connected
-from adapters.slack.errors import missing_scopes
+from adapters.slack.errors import SlackError, missing_scopes
 from adapters.slack.events import EventRouter
 from adapters.slack.history import channel_history, look_up, thread_before
-from adapters.slack.manifest import ESSENTIAL_SCOPES
-from adapters.slack.outgoing import NO_PREVIEWS, split
+from adapters.slack.manifest import ADDED_EVENTS, ADDED_SCOPE, ESSENTIAL_SCOPES
+from adapters.slack.posting import open_dm, post
 from adapters.slack.replies import reply_to
+from adapters.slack.snapshots import PAGE_SIZE
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
 
 log = logging.getLogger(__name__)
@@ -64,10 +66,10 @@ class SlackPlatform:
             if _lacks_essentials(workspace):
                 raise PlatformError(missing_scopes(workspace.missing_scopes))
             if workspace.missing_scopes:
-                log.warning(missing_scopes(workspace.missing_scopes))
+                log.warning(_check_scopes(workspace).text)
             log.info("Signed in to the Slack workspace %s", workspace.name)
-            name = await workspace.directory.user_name(workspace.me.user_id, NAME_TIMEOUT)
-            self._me = Author(workspace.me.user_id, name, "bot")
+            profile = await workspace.directory.profile(workspace.me.user_id, NAME_TIMEOUT)
+            self._me = Author(profile.id, profile.name, "bot")
             router = EventRouter(self, workspace, listener)
             self._signed_in = workspace
             try:
@@ -79,7 +81,7 @@ class SlackPlatform:
                 raise
             finally:
                 await router.cancel()
-                workspace.directory.close()
+                workspace.close()
                 self._signed_in = None
 
     def serves(self, conversation: str) -> bool:
@@ -96,10 +98,11 @@ class SlackPlatform:
         return reply_to(self._workspace, question, resume=resume)
 
     async def announce(self, place: Place, text: str) -> None:
-        for part in split(text):
-            await self._workspace.api.call(
-                "chat.postMessage", channel=channel_of(place), markdown_text=part, **NO_PREVIEWS
-            )
+        await post(self._workspace.api, channel_of(place), text)
+
+    async def send_direct(self, person_id: str, text: str) -> None:
+        api = self._workspace.api
+        await post(api, await open_dm(api, person_id), text)
 
     async def surroundings(self, question: Post) -> Sequence[Post]:
         return await thread_before(self._workspace, question) if question.place.thread else ()
@@ -119,10 +122,58 @@ class SlackPlatform:
         api, channel = self._workspace.api, channel_of(place)
         # Reading needs the same membership and scope as hearing, and its error names which.
         await api.call("conversations.history", channel=channel, limit=1)
-        details = (await api.call("conversations.info", channel=channel))["channel"]
-        if details.get("is_ext_shared") or details.get("is_pending_ext_shared"):
+        if (await self._workspace.directory.fetch_channel(channel)).external:
             return "This channel is shared, so people from another organisation are included."
         return ""
+
+    async def may_read_history(self, place: Place, person: Author) -> bool:
+        workspace, channel = self._workspace, channel_of(place)
+        # Slack shows all of a conversation's past to whoever can speak in it.
+        if place.direct or (channel, person.id) in workspace.just_asked:
+            return True
+        permissions = workspace.permissions
+        if await permissions.is_member(person.id, channel):
+            return True
+        return bool(await permissions.readable_by(person.id, {channel}))
+
+    async def readable(self, audience: Audience, conversations: Sequence[str]) -> set[str]:
+        workspace, home = self._workspace, channel_of(audience.place)
+        channels = (each.rpartition(":")[2] for each in conversations if self.serves(each))
+        wanted = {channel for channel in channels if not is_direct(channel)}
+        if not wanted or not self.serves(audience.place.conversation):
+            return set()
+        if audience.private or audience.place.direct:
+            allowed = await workspace.permissions.readable_by(audience.asker.id, wanted)
+        else:
+            allowed = await workspace.permissions.readable_in(home, wanted)
+        return set(map(workspace.conversation, allowed))
+
+    async def public_channels(self, space: str) -> Sequence[Place]:
+        workspace = self._workspace
+        if space != workspace.space:
+            return []
+        if ADDED_SCOPE in workspace.missing_scopes:
+            await self._require_scope(ADDED_SCOPE)
+        pages = workspace.api.pages(
+            "conversations.list", "channels", limit=PAGE_SIZE, exclude_archived=True
+        )
+        channels = [Channel.of(details) async for page in pages for details in page]
+        return [workspace.place_of(each) for each in channels if each.visibility == "public"]
+
+    async def join(self, place: Place) -> None:
+        api, channel = self._workspace.api, channel_of(place)
+        await api.tier("conversations.join").wait_for_lull()
+        try:
+            await api.call("conversations.join", channel=channel)
+        except SlackError:
+            # Slack refuses for a missing scope or a private channel, even if the bot is in it.
+            if not await self._workspace.permissions.is_member(self.me.id, channel):
+                raise
+
+    async def time_zone(self, person_id: str) -> str | None:
+        if self._signed_in is None:
+            return None
+        return (await self._signed_in.directory.profile(person_id, NAME_TIMEOUT)).time_zone
 
     async def check(self) -> Sequence[Finding]:
         async with self._open_api() as api:
@@ -134,7 +185,7 @@ class SlackPlatform:
             workspace = await self._sign_in(api)
             findings.append(Finding("ok", f"Slack accepts the bot token for {workspace.name}."))
             findings.append(_check_scopes(workspace))
-            if not workspace.missing_scopes:
+            if set(workspace.missing_scopes) <= {ADDED_SCOPE}:
                 findings.append(await _check_membership(api))
         except PlatformError as error:
             findings.append(Finding("failure", str(error)))
@@ -146,6 +197,11 @@ class SlackPlatform:
         except PlatformError as error:
             return Finding("failure", str(error))
         return Finding("ok", "Slack accepts the app-level token for Socket Mode.")
+
+    async def _require_scope(self, scope: str) -> None:
+        """Slack is asked again, since reinstalling the app adds scopes to the same token."""
+        if scope in (workspace := await self._sign_in(self._workspace.api)).missing_scopes:
+            raise PlatformError(_check_scopes(workspace).text)
 
     async def _sign_in(self, api: SlackApi) -> Workspace:
         return Workspace(api, await api.call("auth.test", patience=5), self._commands)
@@ -168,9 +224,17 @@ def _lacks_essentials(workspace: Workspace) -> bool:
 
 
 def _check_scopes(workspace: Workspace) -> Finding:
-    if workspace.missing_scopes:
-        return Finding("failure", missing_scopes(workspace.missing_scopes))
-    return Finding("ok", "The Slack app has every scope that it needs.")
+    missing = workspace.missing_scopes
+    if not missing:
+        return Finding("ok", "The Slack app has every scope that it needs.")
+    if ADDED_SCOPE not in missing:
+        return Finding("failure", missing_scopes(missing))
+    return Finding(
+        "warning" if missing == [ADDED_SCOPE] else "failure",
+        f"The Slack app lacks the scope {', '.join(missing)}, and if it was made for version 0.1, "
+        f"the events {', '.join(ADDED_EVENTS)}: paste the output of `backscroll manifest` under "
+        "App Manifest, then reinstall the app.",
+    )
 
 
 async def _check_membership(api: SlackApi) -> Finding:

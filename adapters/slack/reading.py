@@ -4,14 +4,23 @@ import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from adapters.posts import Attachment, Author, Place, Post
-from adapters.slack.markup import Names, Payload, message_text
-
-__all__ = ["Identity", "Names", "is_direct", "is_speech", "name_of", "read_message"]
+from adapters.posts import Author, Place, Post
+from adapters.slack import attachments
+from adapters.slack.markup import Names, Payload, lines, mentioned_ids, readable, with_blocks
+from adapters.slack.people import SLACKBOT, SYSTEM_USER
 
 # Every other subtype is a notice: joins, topic changes, pins, tombstones and so on.
 _SPEECH = frozenset(
-    {None, "bot_message", "file_share", "me_message", "reply_broadcast", "thread_broadcast"}
+    {
+        None,
+        "bot_message",
+        "file_comment",
+        "file_mention",
+        "file_share",
+        "me_message",
+        "reply_broadcast",
+        "thread_broadcast",
+    }
 )
 
 
@@ -26,19 +35,17 @@ class Identity:
         return message.get("user") == self.user_id or message.get("bot_id") == self.bot_id
 
 
-def is_direct(channel_id: str) -> bool:
-    """Group DMs have IDs like channels'."""
-    return channel_id.startswith("D")
-
-
 def is_speech(message: Payload) -> bool:
-    return message.get("subtype") in _SPEECH
+    return message.get("subtype") in _SPEECH and message.get("user") != SYSTEM_USER
 
 
-def name_of(user: Payload) -> str:
-    profile = user.get("profile") or {}
-    name = profile.get("display_name") or profile.get("real_name") or user.get("real_name")
-    return str(name or user.get("name") or user["id"])
+def named_ids(message: Payload) -> tuple[set[str], set[str]]:
+    """The users and the channels that `read_message` needs to know."""
+    message = _in_todays_form(message)
+    users, channels = mentioned_ids(lines([_own_mrkdwn(message), attachments.quoted(message)]))
+    if user_id := message.get("user"):
+        users.add(user_id)
+    return users, channels
 
 
 def read_message(
@@ -47,26 +54,48 @@ def read_message(
     """None for a system notice. Without `me`, nothing is addressed to the bot or is its own."""
     if not is_speech(message):
         return None
+    message = _in_todays_form(message)
     author = _author(message, names, me)
-    addressed = False
+    mrkdwn, addressed = _own_mrkdwn(message), False
     if me and author.kind == "person":
-        text, mentions = _without_mention(message.get("text") or "", me.user_id)
+        mrkdwn, mentions = _without_mention(mrkdwn, me.user_id)
         addressed = channel.direct or mentions
-        if mentions:
-            # The blocks of a person's message would only bring the mention back.
-            message = {**message, "text": text, "blocks": ()}
     timestamp, thread = message["ts"], message.get("thread_ts")
     edited = message.get("edited")
+    files = attachments.file_objects(message) if author.kind != "bot" else ()
     return Post(
         place=replace(channel, thread=thread) if thread and thread != timestamp else channel,
         id=timestamp,
         time=_time(timestamp),
         author=author,
-        text=message_text(message, names),
+        text=readable(mrkdwn, names).strip(),
         addressed=addressed,
-        attachments=_files(message) if "files" in message and author.kind != "bot" else (),
+        attachments=tuple(
+            attachments.attachment_of(file) for file in files if not attachments.is_deleted(file)
+        ),
         edited=_time(edited["ts"]) if edited else None,
+        parts=attachments.parts(message, names),
     )
+
+
+def _in_todays_form(message: Payload) -> Payload:
+    """Until 2018, Slack wrote the `text` of a message about a file, and kept the comment apart."""
+    if comment := message.get("comment"):
+        author = comment.get("user") or message.get("user")
+        return {**message, "user": author, "text": comment.get("comment")}
+    if message.get("subtype") == "file_share" and (file := message.get("file")):
+        # A file that is shared again still carries the comment of whoever uploaded it.
+        comment = file.get("initial_comment") or {}
+        text = comment.get("comment") if comment.get("user") == message.get("user") else ""
+        return {**message, "text": text, "files": [file]}
+    return message
+
+
+def _own_mrkdwn(message: Payload) -> str:
+    body = with_blocks(message.get("text") or "", message.get("blocks") or ())
+    if "attachments" not in message:
+        return body
+    return lines([body, *(card for card in attachments.cards(message) if card != body)])
 
 
 def _without_mention(text: str, user_id: str) -> tuple[str, bool]:
@@ -78,32 +107,27 @@ def _without_mention(text: str, user_id: str) -> tuple[str, bool]:
 
 def _author(message: Payload, names: Names, me: Identity | None) -> Author:
     user_id = message.get("user") or ""
-    if user_id and user_id != "USLACKBOT" and not message.get("bot_id"):
+    if _is_by_a_person(message, names):
         profile = message.get("user_profile") or {}
-        name = names.users.get(user_id) or profile.get("display_name") or profile.get("real_name")
+        name = names.user(user_id) or profile.get("display_name") or profile.get("real_name")
         return Author(user_id, name or user_id)
     app_id = user_id or message.get("bot_id") or "unknown"
-    app_name = (
-        message.get("username")
-        or (message.get("bot_profile") or {}).get("name")
-        or names.users.get(app_id)
-        or app_id
-    )
-    return Author(app_id, app_name, "bot" if me and me.wrote(message) else "app")
+    app_name = (message.get("bot_profile") or {}).get("name") or names.user(app_id) or app_id
+    if me and me.wrote(message):
+        return Author(app_id, app_name, "bot")
+    # A bridge posts for many speakers under one ID.
+    if speaker := message.get("username"):
+        return Author(f"{app_id}:{speaker}", speaker, "app")
+    return Author(app_id, app_name, "app")
 
 
-def _files(message: Payload) -> tuple[Attachment, ...]:
-    # A deleted file, or one past a free plan's limit, has no URL.
-    return tuple(
-        Attachment(
-            name=file.get("name") or file.get("title") or "file",
-            media_type=file.get("mimetype") or "application/octet-stream",
-            size=file.get("size") or 0,
-            url=file["url_private"],
-        )
-        for file in message["files"] or ()
-        if file.get("url_private")
-    )
+def _is_by_a_person(message: Payload, names: Names) -> bool:
+    user_id = message.get("user")
+    if not user_id or user_id == SLACKBOT or message.get("subtype") == "bot_message":
+        return False
+    # What a person posts through an app has a `bot_id` too, so only their profile can tell.
+    profile = names.users.get(user_id)
+    return not profile.is_app if profile else not message.get("bot_id")
 
 
 def _time(timestamp: str) -> datetime:

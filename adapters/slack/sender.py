@@ -62,7 +62,13 @@ class SlackSender:
             await self._append(stream, addition)
 
     async def delete(self, message_id: str) -> None:
-        await self._call("chat.delete", ts=message_id)
+        if self._stream and self._stream.id == message_id:
+            await self.abandon()
+        try:
+            await self._call("chat.delete", ts=message_id)
+        except SlackError as error:
+            if error.code != "message_not_found":
+                raise
 
     async def end_stream(self) -> None:
         if stream := self._stream:
@@ -107,16 +113,20 @@ class SlackSender:
     async def _start_stream(self, text: str) -> str:
         shown = settled(text)
         asker = self._question.author.id
+        profile = self._workspace.directory.users.get(asker)
+        streams = self._workspace.streams
         self._stops.owed += 1
         try:
-            started = await self._call(
-                "chat.startStream",
-                patience=0,
-                thread_ts=self._thread,
-                markdown_text=shown or None,
-                recipient_user_id=asker,
-                recipient_team_id=self._workspace.directory.teams.get(asker, self._workspace.team),
-            )
+            async with streams.starting(self._question):
+                started = await self._call(
+                    "chat.startStream",
+                    patience=0,
+                    thread_ts=self._thread,
+                    markdown_text=shown or None,
+                    recipient_user_id=asker,
+                    recipient_team_id=(profile and profile.team) or self._workspace.team,
+                )
+                streams.claim(self._question, started["ts"])
         except BaseException:
             self._stops.owed -= 1
             raise

@@ -8,6 +8,7 @@ from functools import partial
 from adapters.posts import Post
 from adapters.slack.api import SlackApi
 from adapters.slack.errors import SlackError
+from adapters.slack.outgoing import plain
 from adapters.slack.sender import SlackSender
 from adapters.slack.workspace import channel_of
 
@@ -15,49 +16,84 @@ _SET_STATUS = "assistant.threads.setStatus"
 # Its successor is only for apps declared as agents, and does not clear itself after a crash.
 # Once Slack retires this method, the reaction takes over.
 warnings.filterwarnings("ignore", message=f"{_SET_STATUS} is deprecated")
+_LONGEST_STATUS = 100
 
 
-async def show_typing_indicator(
-    api: SlackApi, question: Post, sender: SlackSender, over: asyncio.Event
-) -> None:
-    """A thread's status where there is one to set, else a reaction, until `over` is set."""
-    if question.answer_thread and not sender.has_posted:
-        with suppress(SlackError):
-            await _show_status(api, question, sender, over)
+class TypingIndicator:
+    """A thread's status where there is one to set, else a reaction."""
+
+    def __init__(self, api: SlackApi, question: Post, sender: SlackSender) -> None:
+        self._api = api
+        self._question = question
+        self._channel = channel_of(question.place)
+        self._sender = sender
+        self._has_status = bool(question.answer_thread) and api.tier(_SET_STATUS).has_room()
+        self._status = "is thinking..."
+        self._changed = asyncio.Event()
+        self._over = asyncio.Event()
+        self._task = asyncio.create_task(self._show())
+
+    def say(self, text: str) -> bool:
+        """Put words in the thread's status. False if there is none to put them in."""
+        if not self._has_status or self._sender.has_posted:
+            return False
+        words = " ".join(text.split()).strip("*_")[:_LONGEST_STATUS]
+        # Slack puts the bot's name first: "Backscroll is searching".
+        if words.partition(" ")[0].rstrip(".…:").endswith("ing"):
+            words = f"is {words[0].lower()}{words[1:]}"
+        self._status = plain(words)
+        self._changed.set()
+        return True
+
+    async def stop(self) -> None:
+        self._over.set()
+        self._changed.set()
+        await self._task
+
+    async def _show(self) -> None:
+        if self._has_status:
+            with suppress(SlackError):
+                await self._show_status()
+                return
+        self._has_status = False
+        if not self._sender.has_posted and not self._over.is_set():
+            with suppress(SlackError):
+                await self._show_reaction()
+
+    async def _show_status(self) -> None:
+        showing = overtaken = False
+        try:
+            while not self._over.is_set():
+                self._changed.clear()
+                if not self._sender.has_posted:
+                    await self._set_status(self._status)
+                    showing = True
+                    # Slack clears the status when a message follows it.
+                    overtaken = self._sender.has_posted
+                await self._changed.wait()
+        finally:
+            if showing and (overtaken or not self._sender.has_posted):
+                await self._set_status("")
+
+    async def _set_status(self, status: str) -> None:
+        thread = self._question.answer_thread
+        await self._api.call(
+            _SET_STATUS, patience=0, channel_id=self._channel, thread_ts=thread, status=status
+        )
+
+    async def _show_reaction(self) -> None:
+        removals = self._api.tier("reactions.remove")
+        if not removals.has_room():
             return
-    if not sender.has_posted and not over.is_set():
-        with suppress(SlackError):
-            await _show_reaction(api, question, over)
-
-
-async def _show_status(
-    api: SlackApi, question: Post, sender: SlackSender, over: asyncio.Event
-) -> None:
-    if not api.tier(_SET_STATUS).has_room():
-        return
-    channel, thread = channel_of(question.place), question.answer_thread
-    set_status = partial(api.call, _SET_STATUS, patience=0, channel_id=channel, thread_ts=thread)
-    await set_status(status="is thinking...")
-    overtaken = sender.has_posted
-    await over.wait()
-    # Slack clears the status when a message follows it.
-    if overtaken or not sender.has_posted:
-        await set_status(status="")
-
-
-async def _show_reaction(api: SlackApi, question: Post, over: asyncio.Event) -> None:
-    removals = api.tier("reactions.remove")
-    if not removals.has_room():
-        return
-    channel = channel_of(question.place)
-    react = partial(api.call, patience=0, channel=channel, timestamp=question.id, name="eyes")
-    removals.owed += 1
-    try:
-        await react("reactions.add")
-    except SlackError as error:
-        if error.code != "already_reacted":  # By a process that crashed.
-            raise
-    finally:
-        await over.wait()
-        removals.owed -= 1
-    await react("reactions.remove")
+        message = {"channel": self._channel, "timestamp": self._question.id}
+        react = partial(self._api.call, patience=0, name="eyes", **message)
+        removals.owed += 1
+        try:
+            await react("reactions.add")
+        except SlackError as error:
+            if error.code != "already_reacted":  # By a process that crashed.
+                raise
+        finally:
+            await self._over.wait()
+            removals.owed -= 1
+        await react("reactions.remove")

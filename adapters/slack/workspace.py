@@ -1,17 +1,24 @@
 """The workspace that a bot token belongs to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from cachetools import TTLCache
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from adapters.commands import CommandSpec, is_command
 from adapters.platform import PlatformError
 from adapters.posts import Place, Post
 from adapters.slack.api import SlackApi
+from adapters.slack.attachments import file_objects, needs_look_up
+from adapters.slack.channels import Channel
 from adapters.slack.directory import Directory
+from adapters.slack.files import look_up_file
 from adapters.slack.manifest import SCOPES
 from adapters.slack.markup import Payload
-from adapters.slack.reading import Identity, is_direct, is_speech, read_message
+from adapters.slack.permissions import Permissions
+from adapters.slack.reading import Identity, is_speech, read_message
+from adapters.slack.streams import StreamOwners
 from adapters.streaming import RateBudget
 
 NAME_TIMEOUT = 1.5
@@ -38,6 +45,10 @@ class Workspace:
         self.space = f"slack:{self.team}"
         self.name: str = auth.get("team", self.team)
         self.installed = True
+        self.permissions = Permissions(api, self.directory, self.team, self.me.user_id)
+        self.streams = StreamOwners()
+        self.just_asked: TTLCache[tuple[str, str], bool] = TTLCache(10_000, ttl=30)
+        """Each channel and person with a question or command of the last few seconds."""
         # Mid-stream changes, in all conversations together, leave room in each tier for endings.
         self.update_budget = RateBudget(per_second=0.5, burst=12)
         self.append_budget = RateBudget(per_second=1.3, burst=30)
@@ -50,25 +61,33 @@ class Workspace:
         return f"{self.space}:{channel}"
 
     def place(self, channel: str) -> Place:
-        return Place(
-            self.conversation(channel),
-            name=self.directory.names.channels.get(channel, ""),
-            direct=is_direct(channel),
-            site=self._site,
-        )
+        return self.place_of(self.directory.channels.get(channel) or Channel(channel))
+
+    def place_of(self, channel: Channel) -> Place:
+        return channel.place(self.space, self._site)
 
     async def read(self, channel: str, message: Payload, timeout: float | None) -> Post | None:
         if not is_speech(message):
             return None
         await self.directory.learn_names(channel, message, timeout)
-        return read_message(message, self.place(channel), self.directory.names, self.me)
+        post = read_message(message, self.place(channel), self.directory.names, self.me)
+        if not (post and post.attachments):
+            return post
+        stubs = {file["id"]: file for file in file_objects(message) if needs_look_up(file)}
+        files = [
+            await look_up_file(self.api, stubs[each.id]) if each.id in stubs else each
+            for each in post.attachments
+        ]
+        return replace(post, attachments=tuple(files))
 
     def is_command(self, post: Post) -> bool:
         return post.addressed and is_command(post.text, self._commands)
 
     async def is_admin(self, user_id: str) -> bool:
         """Never cached, so that a demotion holds at once."""
-        user = (await self.api.call("users.info", user=user_id))["user"]
-        teams = [user.get("team_id", self.team), *user.get("enterprise_user", {}).get("teams", ())]
-        # Someone from another organisation may well be an admin of their own workspace.
-        return self.team in teams and bool(user.get("is_admin") or user.get("is_owner"))
+        profile = await self.directory.fetch_profile(user_id)
+        return profile.is_admin and profile.is_full_member(self.team)
+
+    def close(self) -> None:
+        self.directory.close()
+        self.permissions.close()

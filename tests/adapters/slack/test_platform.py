@@ -24,7 +24,6 @@ async def settle(scene):
 async def test_both_events_and_a_retry_give_one_and_the_same_post(scene):
     said = await scene.slack.say(scene.general, scene.ada, "hi", files={"a.txt": b"a"})
     await scene.slack.deliver(said, retry=3)
-    await scene.slack.unfurl(said, title="Example")
 
     posts = await settle(scene)
 

@@ -5,12 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters.posts import Place
+from adapters.slack.channels import Channel
 from adapters.slack.markup import Names
 from adapters.slack.outgoing import settled, split
+from adapters.slack.people import Profile
 from adapters.slack.reading import Identity, read_message
 from tests.fakes.slack.rules import PING, blocks_made_of, displayed
 
-NAMES = Names({"U1": "Ada", "U2": "Bo"}, {"C1": "general"})
+USERS = [Profile("U1", "Ada"), Profile("U2", "Bo"), Profile("UCI", "CI", is_app=True)]
+NAMES = Names({user.id: user for user in USERS}, {"C1": Channel("C1", "general")})
 
 
 def read(**message):
@@ -55,10 +58,6 @@ def test_mrkdwn_becomes_readable(mrkdwn, text):
             "Host: db",
         ),
         ({"text": "see", "attachments": [{"is_msg_unfurl": True, "text": "secret"}]}, "see"),
-        (
-            {"attachments": [{"is_share": True, "author_name": "Bo", "text": "news"}]},
-            "Forwarded: Bo: news",
-        ),
     ],
 )
 def test_blocks_and_attachments_are_read_once(message, text):
@@ -66,7 +65,7 @@ def test_blocks_and_attachments_are_read_once(message, text):
 
 
 def test_apps_never_address_the_bot_and_notices_are_not_posts():
-    post = read(text="<@UBOT> hi", bot_id="B1", bot_profile={"name": "CI"})
+    post = read(text="<@UBOT> hi", user="UCI", bot_id="B1", bot_profile={"name": "CI"})
     assert (post.addressed, post.author.name, post.author.kind) == (False, "CI", "app")
     assert read(user="UBOT", bot_id="BBOT", files=[{"url_private": "x"}]).attachments == ()
     assert read(subtype="channel_join", text="joined") is None

@@ -5,12 +5,13 @@ import mimetypes
 from aiohttp import web
 
 from tests.fakes.chat import CommandResult, User
+from tests.fakes.slack.membership import Membership
 from tests.fakes.slack.sockets import Sockets
 from tests.fakes.slack.state import APP_TOKEN, BOT, BOT_TOKEN, SITE, TEAM, State, payload, to_mrkdwn
 from tests.fakes.slack.web_api import Exchange, WebApi
 
 
-class FakeSlack:
+class FakeSlack(Membership):
     """A `FakeChat`. `echo=False` spares the bot the events for its own messages.
 
     Beyond the protocol: `requests` holds `(method, arguments)` for every API call; `sends`,
@@ -36,6 +37,7 @@ class FakeSlack:
         app.router.add_post("/respond/{id}", self.api.respond)
         app.router.add_post("/files/{id}", self.api.upload)
         app.router.add_get("/files/{id}", self.api.download)
+        app.router.add_get("/files/{id}/{form}", self.api.download)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
@@ -50,17 +52,6 @@ class FakeSlack:
     async def __aexit__(self, *_):
         await self.sockets.close()
         await self._runner.cleanup()
-
-    def user(self, name, *, admin=False, team=TEAM):
-        user = User(self._state.new_id("U"), name, admin)
-        self._state.users[user.id] = user
-        self._state.teams[user.id] = team
-        return user
-
-    def channel(self, name, *, kind="channel", member=True, shared=False):
-        """`kind` is Slack's channel type: `channel`, `group`, `mpim` or `im`."""
-        prefix = "D" if kind == "im" else "C"
-        return self._state.add_room(prefix, name, kind=kind, member=member, shared=shared)
 
     def dm(self, user):
         return self._state.dm(user)
@@ -89,7 +80,10 @@ class FakeSlack:
     def compose(self, channel, user, text, mention=True, thread=None, files=None, **fields):
         """Post a message whose events have not been delivered yet."""
         if files:
-            hosted = [self._host(name, content) for name, content in files.items()]
+            hosted = [self.host(name, content) for name, content in files.items()]
+            if channel.shared is True:
+                stub = {"mode": "file_access", "file_access": "check_file_info", "user": ""}
+                hosted = [{"id": file["id"], **stub} for file in hosted]
             fields |= {"subtype": "file_share", "files": hosted}
         said = self.seed(channel, user, text, thread=thread, **fields)
         if mention and channel.kind != "im":
@@ -205,6 +199,18 @@ class FakeSlack:
         said.fields["attachments"] = [{"from_url": "https://example.com", **preview}]
         await self.sockets.changed(said, before)
 
+    async def delete_file(self, said, name):
+        """Slack leaves a tombstone in the file's message."""
+        before = payload(said)
+        [file_id] = [file["id"] for file in said.fields["files"] if file.get("name") == name]
+        del self.api.files[file_id], self.api.file_details[file_id]
+        said.fields["files"] = [
+            {"id": file_id, "mode": "tombstone"} if file["id"] == file_id else file
+            for file in said.fields["files"]
+        ]
+        await self.sockets.event({"type": "file_deleted", "file_id": file_id})
+        await self.sockets.changed(said, before)
+
     async def rename(self, user, name):
         user.name = name
         await self.sockets.event({"type": "user_change", "user": self.api.profile(user)})
@@ -215,6 +221,22 @@ class FakeSlack:
         self._state.rooms[channel.id] = self._state.rooms.pop(old)
         ids = {"old_channel_id": old, "new_channel_id": channel.id}
         await self.sockets.event({"type": "channel_id_changed", **ids})
+
+    def host(self, name, content):
+        """Store a file, and return it as a message would list it."""
+        file_id = self._state.new_id("F")
+        media_type = mimetypes.guess_type(name)[0] or "text/plain"
+        url = f"{self.api.url}/files/{file_id}"
+        self.api.files[file_id] = content
+        self.api.file_details[file_id] = {
+            "id": file_id,
+            "name": name,
+            "mimetype": media_type,
+            "size": len(content),
+            "url_private": f"{url}/viewer" if media_type == "application/pdf" else url,
+            "url_private_download": f"{url}/download",
+        }
+        return self.api.file_details[file_id]
 
     def fail(self, method, fault, *, times=1):
         """Answer the next calls with an HTTP status, or with one of Slack's error codes."""
@@ -243,14 +265,3 @@ class FakeSlack:
         exchange, url_id = Exchange((channel.id, user.id)), self._state.new_id("R")
         self.api.exchanges[url_id] = self.api.latest_exchange[exchange.key] = exchange
         return exchange, f"{self.api.url}/respond/{url_id}"
-
-    def _host(self, name, content):
-        file_id = self._state.new_id("F")
-        self.api.files[file_id] = content
-        return {
-            "id": file_id,
-            "name": name,
-            "mimetype": mimetypes.guess_type(name)[0] or "text/plain",
-            "size": len(content),
-            "url_private": f"{self.api.url}/files/{file_id}",
-        }

@@ -14,11 +14,16 @@ SCOPES = {
     "conversations.history": "{}:history",
     "conversations.replies": "{}:history",
     "conversations.info": "{}:read",
+    "conversations.join": "channels:join",
+    "conversations.list": "channels:read",
+    "conversations.members": "{}:read",
     "conversations.open": "im:write",
+    "files.info": "files:read",
     "files.": "files:write",
     "reactions.": "reactions:write",
     "users.conversations": "channels:read",
     "users.info": "users:read",
+    "users.list": "users:read",
 }
 SCOPE_FAMILIES = {"channel": "channels", "group": "groups", "im": "im", "mpim": "mpim"}
 ALL_SCOPES = {
@@ -38,10 +43,16 @@ RATES = {
     "chat.update": (50, 60),
     "conversations.history": (50, 60),
     "conversations.info": (50, 60),
+    "conversations.join": (50, 60),
+    "conversations.list": (20, 60),
+    "conversations.members": (100, 60),
     "conversations.replies": (50, 60),
+    "files.info": (100, 60),
     "reactions.add": (50, 60),
     "reactions.remove": (20, 60),
+    "users.conversations": (50, 60),
     "users.info": (100, 60),
+    "users.list": (20, 60),
 }
 
 PING = re.compile(

@@ -19,6 +19,8 @@ class Sockets:
         self.tickets = set()
         self.unacknowledged = {}
         self.retry_after = 3.0
+        self.withheld = False
+        self.unsubscribed = set()
         self._state = state
         self._tasks = set()
 
@@ -43,13 +45,18 @@ class Sockets:
                 self.connections.remove(socket)
         return socket
 
-    async def event(self, event, *, retry=0):
+    async def event(self, event, *, retry=0, external=False):
+        # A question still arrives while changes are withheld.
+        is_speech = event["type"] in ("message", "app_mention") and "text" in event
+        if event["type"] in self.unsubscribed or (self.withheld and not is_speech):
+            return
         body = {
             "type": "event_callback",
             "team_id": TEAM,
             "api_app_id": APP,
             "event_id": self._state.new_id("Ev"),
             "event": event,
+            "is_ext_shared_channel": external,
             "authorizations": [{"team_id": TEAM, "user_id": BOT.id, "is_bot": True}],
         }
         await self.send("events_api", body, retry)
@@ -57,7 +64,17 @@ class Sockets:
     async def message_event(self, room, fields, *, retry=0):
         if room.member:
             event = {"type": "message", "channel": room.id, "channel_type": room.kind, **fields}
-            await self.event(event, retry=retry)
+            await self.event(event, retry=retry, external=room.shared is True)
+
+    async def notice(self, room, subtype, **fields):
+        await self.message_event(
+            room, {"subtype": subtype, "ts": self._state.timestamp(), **fields}
+        )
+
+    def soon(self, sending):
+        task = asyncio.create_task(sending)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def changed(self, message, before):
         change = {"message": payload(message), "previous_message": before}
@@ -107,6 +124,4 @@ class Sockets:
     def _retry(self, envelope_id, body, attempt):
         if attempt <= MAX_RETRIES:
             del self.unacknowledged[envelope_id]
-            task = asyncio.create_task(self.send("events_api", body, attempt))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self.soon(self.send("events_api", body, attempt))

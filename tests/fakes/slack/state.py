@@ -31,7 +31,12 @@ class Message(Said):
 class Room(Channel):
     kind: str = "channel"
     member: bool = True
-    shared: bool = False
+    shared: bool | str = False
+    """True for Slack Connect; or `pending`, or `grid` for another workspace of the organisation."""
+    members: set | None = None
+    """The IDs of its people. Until it is set, they are all of the workspace's full members."""
+    archived: bool = False
+    topic: str = ""
     messages: dict = field(default_factory=dict, repr=False, compare=False)
     listed: list = field(default_factory=list, repr=False, compare=False)
     replies: dict = field(default_factory=lambda: defaultdict(dict), repr=False, compare=False)
@@ -53,6 +58,7 @@ class State:
     def __init__(self):
         self.users = {BOT.id: BOT}
         self.teams = {}
+        self.accounts = defaultdict(dict)
         self.rooms = {}
         self.dms = {}
         self.answers = defaultdict(dict)
@@ -73,8 +79,21 @@ class State:
 
     def dm(self, user):
         if user.id not in self.dms:
-            self.dms[user.id] = self.add_room("D", "", kind="im")
+            self.dms[user.id] = self.add_room("D", "", kind="im", members={user.id})
         return self.dms[user.id]
+
+    def is_full_member(self, user_id):
+        account = self.accounts[user_id]
+        limited = any(map(account.get, ("is_restricted", "deleted", "is_bot")))
+        return self.teams.get(user_id) == TEAM and not limited
+
+    def members(self, room):
+        """Slack takes a deactivated account out of its channels, but not its group DMs."""
+        if room.members is None:
+            return set(filter(self.is_full_member, self.users))
+        if room.kind == "mpim":
+            return set(room.members)
+        return {each for each in room.members if not self.accounts[each].get("deleted")}
 
     def timestamp(self, when=None):
         if when is None:

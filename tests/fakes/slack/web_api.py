@@ -9,6 +9,7 @@ from itertools import islice
 from aiohttp import web
 
 from tests.fakes.slack import rules
+from tests.fakes.slack.directory import Directory
 from tests.fakes.slack.messaging import Messaging
 from tests.fakes.slack.rules import RefusalError
 from tests.fakes.slack.state import APP_TOKEN, BOT, BOT_ID, BOT_TOKEN, SITE, TEAM, payload
@@ -30,7 +31,7 @@ class Exchange:
     deleted_original: bool = False
 
 
-class WebApi(Messaging):
+class WebApi(Messaging, Directory):
     """A method such as `users.info` is served by `users_info`."""
 
     def __init__(self, state, sockets, rate_limits):
@@ -42,6 +43,9 @@ class WebApi(Messaging):
         self.page_size = 999
         self.revoked = False
         self.files = {}
+        self.file_details = {}
+        self.hidden_before = 0
+        """The free plan hides the messages before this time."""
         self.exchanges = {}
         self.latest_exchange = {}
         self.shared_files = defaultdict(dict)
@@ -95,43 +99,17 @@ class WebApi(Messaging):
         self.sockets.tickets.add(ticket)
         return {"url": f"{self.url.replace('http', 'ws')}/socket?ticket={ticket}"}
 
-    async def users_info(self, arguments):
-        if not (user := self.state.users.get(arguments["user"])):
-            raise RefusalError("user_not_found")
-        return {"user": self.profile(user)}
-
-    def profile(self, user):
-        return {
-            "id": user.id,
-            "team_id": self.state.teams.get(user.id, TEAM),
-            "name": user.name.lower(),
-            "is_admin": user.admin,
-            "profile": {"display_name": "", "real_name": user.name},
-        }
-
-    async def users_conversations(self, _):
-        joined = [room for room in self.state.rooms.values() if room.member and room.name]
-        return {"channels": [{"id": room.id, "name": room.name} for room in joined]}
-
-    async def conversations_info(self, arguments):
-        room = self.state.rooms.get(arguments["channel"])
-        if not room or not (room.member or room.kind == "channel"):
-            raise RefusalError("channel_not_found")
-        if room.kind == "im":
-            return {"channel": {"id": room.id, "is_im": True}}
-        details = {"name": room.name, "is_member": room.member, "is_ext_shared": room.shared}
-        return {"channel": {"id": room.id, **details}}
-
-    async def conversations_open(self, arguments):
-        return {"channel": {"id": self.state.dm(self.state.users[arguments["users"]]).id}}
-
     async def conversations_history(self, arguments):
         room = self.room(arguments)
-        return self._page(room, room.listed, arguments, newest_first=True)
+        hidden = bisect_left(room.listed, self.hidden_before, key=float)
+        page = self._page(
+            room, room.listed[hidden:] if hidden else room.listed, arguments, newest_first=True
+        )
+        return {**page, "is_limited": True} if hidden and not page["has_more"] else page
 
     async def conversations_replies(self, arguments):
         room = self.room(arguments)
-        if not (root := room.messages.get(arguments["ts"])):
+        if not (root := room.messages.get(arguments["ts"])) or float(root.id) < self.hidden_before:
             raise RefusalError("thread_not_found")
         ids = sorted(room.replies.get(root.id, ()), key=float)
         page = self._page(room, ids, arguments, newest_first=False)
@@ -155,7 +133,10 @@ class WebApi(Messaging):
         }
 
     async def chat_postEphemeral(self, arguments):
-        key = (self.room(arguments).id, arguments["user"])
+        room = self.room(arguments)
+        if room.members is not None and arguments["user"] not in room.members:
+            raise RefusalError("user_not_in_channel")
+        key = (room.id, arguments["user"])
         self._show(self.latest_exchange.setdefault(key, Exchange(key)), arguments)
         return {"message_ts": self.state.timestamp()}
 
@@ -190,6 +171,11 @@ class WebApi(Messaging):
     def _user(self, exchange):
         return self.state.users[exchange.key[1]]
 
+    async def files_info(self, arguments):
+        if not (file := self.file_details.get(arguments["file"])):
+            raise RefusalError("file_not_found")
+        return {"file": file}
+
     async def files_getUploadURLExternal(self, arguments):
         if not int(arguments["length"]):
             raise RefusalError("missing_argument", violation=True)
@@ -212,6 +198,8 @@ class WebApi(Messaging):
         signed_in = request.headers.get("Authorization") == f"Bearer {BOT_TOKEN}"
         if not signed_in or "files:read" not in self.scopes:
             return web.Response(text="<html>Sign in</html>", content_type="text/html")
+        if request.match_info.get("form") == "viewer":
+            raise web.HTTPFound("http://127.0.0.1:1/viewer")
         content = self.files.get(request.match_info["id"])
         if isinstance(content, str):
             raise web.HTTPFound(content)
