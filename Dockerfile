@@ -1,8 +1,12 @@
 FROM python:3.13-slim AS build
-ARG EXTRAS=postgres
+ARG EXTRAS=mcp,postgres
 WORKDIR /src
 COPY . .
+# wordllama has no wheel for ARM. Only its two model files are read, so the x86 wheel serves.
 RUN python -m venv /opt/backscroll \
+    && /opt/backscroll/bin/pip install --no-cache-dir -c constraints.txt wordllama --no-deps \
+        --only-binary :all: --platform manylinux2014_x86_64 \
+        --target /opt/backscroll/lib/python3.13/site-packages \
     && /opt/backscroll/bin/pip install --no-cache-dir -c constraints.txt ".[${EXTRAS}]"
 
 FROM python:3.13-slim

@@ -15,7 +15,7 @@ services:
     build:
       context: .
       args:
-        EXTRAS: ${EXTRAS:-postgres}
+        EXTRAS: ${EXTRAS:-mcp,postgres}
     env_file: .env
     restart: unless-stopped
     stop_grace_period: 1m
