@@ -2,7 +2,7 @@
 
 import re
 
-_DISCORD_LINK = re.compile(r"https://(?:\w+\.)?discord(?:app)?\.com/channels/[^/]+/\d+/(\d+)")
+_DISCORD_LINK = re.compile(r"https://(?:\w+\.)?discord(?:app)?\.com/channels/[^/\s]+/\d+/(\d+)")
 _SLACK_LINK = re.compile(r"https?://[^/\s]+/archives/(\w+)/p(\d+)(\d{6})")
 
 
@@ -20,12 +20,21 @@ def message_url(conversation: str, message_id: str, thread: str | None, site: st
     return None
 
 
+def linked_messages(text: str) -> list[tuple[str | None, str]]:
+    """The channel and the message ID of each link.
+
+    A Discord link gives no channel: it may name a thread, and its message's ID is unique anyway.
+    """
+    return [
+        *((None, link[1]) for link in _DISCORD_LINK.finditer(text)),
+        *((link[1], f"{link[2]}.{link[3]}") for link in _SLACK_LINK.finditer(text)),
+    ]
+
+
 def linked_message_id(text: str, conversation: str) -> str | None:
     """The ID of the message that `text` links to, or None if it holds no message link."""
-    if link := _DISCORD_LINK.search(text):
-        return link[1]
-    if link := _SLACK_LINK.search(text):
-        channel, timestamp = link[1], f"{link[2]}.{link[3]}"
+    for channel, message_id in linked_messages(text):
         # A timestamp is unique only within its channel, so another channel's must match nothing.
-        return timestamp if conversation.endswith(f":{channel}") else f"{channel}/{timestamp}"
+        is_here = channel is None or conversation.endswith(f":{channel}")
+        return message_id if is_here else f"{channel}/{message_id}"
     return None

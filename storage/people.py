@@ -3,9 +3,10 @@
 import re
 import unicodedata
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from storage.conversations import Conversation
 from storage.database import Sql
 
 LONGEST_LABEL = 80
@@ -55,6 +56,31 @@ def id_named(sql: Sql, space: str, name: str) -> str | None:
     statement = "SELECT id FROM people WHERE space = ? AND folded_label = ? AND is_bot = 0"
     rows = sql.rows(statement, space, _plain(name).casefold())
     return rows[0][0] if rows else None
+
+
+def authors_named(sql: Sql, conversations: Sequence[Conversation], name: str) -> dict[str, str]:
+    """The labels, by ID, of those who wrote in `conversations` and have `name` in their own.
+
+    If it is the whole name or the ID of any, it means only them.
+    """
+    if not _NOT_IN_LABELS.sub("", name):
+        return {}
+    wanted = _plain(name).casefold()
+    rows = sql.rows(
+        """SELECT id, label FROM people
+        WHERE space IN ? AND (id = ? OR folded_label LIKE ? ESCAPE '!')
+        AND EXISTS (
+            SELECT 1 FROM messages
+            WHERE conversation IN ? AND author_id = people.id AND erased_in_epoch IS NULL
+        )""",
+        list({conversation.space for conversation in conversations}),
+        name,
+        "%{}%".format(re.sub("[!%_]", r"!\g<0>", wanted)),
+        [conversation.key for conversation in conversations],
+    )
+    exact = {key: label for key, label in rows if key == name or _plain(label).casefold() == wanted}
+    as_word = re.compile(rf"(?<![^\W_]){re.escape(wanted)}(?![^\W_])")
+    return exact or {key: label for key, label in rows if as_word.search(label.casefold())}
 
 
 def _plain(name: str) -> str:

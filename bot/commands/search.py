@@ -1,14 +1,21 @@
+from collections import Counter
 from collections.abc import Sequence
+from datetime import tzinfo
 
 from adapters.commands import CommandSpec, Option
 from bot.commands.command import Command, CommandCall, Refusal
-from bot.output.wording import quoted
-from memory.recall import Hit, Query
+from bot.limits.scopes import INCOMPLETE
+from bot.output.wording import counted, literal, url_of
+from memory.recall import Hit
 from memory.recall.words import content_words
+from memory.scope import Scope
+from memory.search.filters import LONGEST_QUERY as LONGEST_QUERY
+from memory.search.reader import Results, SearchError
+from storage import clock
 
-LONGEST_QUERY = 2_000
 RESULTS = 10
 RELATED = 3
+AUTHORS = 5
 
 
 def check_query(query: str) -> None:
@@ -17,29 +24,69 @@ def check_query(query: str) -> None:
 
 
 async def run(call: CommandCall) -> str:
-    check_query(words := call.arguments["words"])
-    hits = await call.services.reader.search(call.scope, Query(words, call.author.id), RESULTS)
+    scope, zone = call.scope, await call.zone()
+    if not scope.others:
+        call.require_history()
+    try:
+        results = await call.services.reader.find(
+            scope, call.arguments["words"], RESULTS, call.author.id, zone
+        )
+    except SearchError as error:
+        raise Refusal(str(error)) from error
+    return _describe(results, scope, zone) + (f"\n\n({INCOMPLETE})" if scope.incomplete else "")
+
+
+def _describe(results: Results, scope: Scope, zone: tzinfo) -> str:
+    hits = results.hits
     if not hits:
-        return "Nothing that I remember here matches. Try other words."
+        advice = "other words" if results.by_author is None else "fewer filters"
+        return f"Nothing that I remember here matches. Try {advice}."
+    if results.by_author and not results.words:
+        newest = f" The newest {len(hits)}:" if results.more else ""
+        return f"{_tally(results.by_author)}.{newest}\n{_listing(hits, scope, zone)}"
     # Recall also brings neighbours and near meanings, which should not pass for matches.
-    wanted = content_words(words)
+    wanted = content_words(results.words)
     matches = [hit for hit in hits if wanted & content_words(f"{hit.message.label} {hit.excerpt}")]
     others = [hit for hit in hits if hit not in matches]
     if not matches:
-        return f"I found none with those words. The closest:\n{_listing(call, others)}"
-    related = f"\n\nPerhaps related:\n{_listing(call, others[:RELATED])}" if others else ""
-    return _listing(call, matches) + related
+        return f"I found none with those words. The closest:\n{_listing(others, scope, zone)}"
+    related = f"\n\nPerhaps related:\n{_listing(others[:RELATED], scope, zone)}" if others else ""
+    return _listing(matches, scope, zone) + related
 
 
-def _listing(call: CommandCall, hits: Sequence[Hit]) -> str:
-    return quoted(call.scope, ((hit.message, hit.excerpt) for hit in hits))
+def _tally(by_author: Counter[str]) -> str:
+    most = [f"{literal(label)} {count:,}" for label, count in by_author.most_common(AUTHORS)]
+    if (others := len(by_author) - AUTHORS) > 0:
+        most.append(f"and {counted(others, 'other')}")
+    return f"**{counted(by_author.total(), 'message')}** ({', '.join(most)})"
+
+
+def _listing(hits: Sequence[Hit], scope: Scope, zone: tzinfo) -> str:
+    return "\n".join(_line(hit, scope, zone) for hit in hits)
+
+
+def _line(hit: Hit, scope: Scope, zone: tzinfo) -> str:
+    message, conversation = hit.message, scope[hit.message.conversation]
+    day, url = (
+        clock.to_datetime(message.time).astimezone(zone).date(),
+        url_of(conversation, message),
+    )
+    where = f" in #{literal(conversation.name)}" if scope.others and conversation.name else ""
+    when = f"[{day}]({url})" if url else day
+    return f"- **{literal(message.label)}**{where}, {when}: {literal(hit.excerpt)}"
 
 
 COMMAND = Command(
     CommandSpec(
         "memory search",
         "Find remembered messages, with links",
-        (Option("words", "What to look for", required=True),),
+        (
+            Option(
+                "words",
+                "What to look for, with any of from: in: on: after: before: has:link has:file",
+                required=True,
+            ),
+        ),
     ),
     run,
 )

@@ -14,9 +14,11 @@ class Erasure(NamedTuple):
     time: int
 
 
-_SELECT = """
-    SELECT conversation, m.id, time, author_id, name, label, kind, text, attached, thread,
-        reply_to, addressed = 1, edited, drew_on, seq
+# The fields of a `StoredMessage`, from `messages m` joined to `people`.
+COLUMNS = """conversation, m.id, time, author_id, name, label, kind, text, attached, thread,
+    reply_to, addressed = 1, edited, drew_on, seq"""
+_SELECT = f"""
+    SELECT {COLUMNS}
     FROM messages m LEFT JOIN people ON people.space = ? AND people.id = author_id
     WHERE conversation = ? AND erased_in_epoch IS NULL AND
 """
@@ -53,11 +55,13 @@ def erased_after(sql: Sql, conversation: Conversation, epoch: int) -> list[Erasu
 
 
 def following(
-    sql: Sql, conversation: Conversation, after: Position, limit: int
+    sql: Sql, conversation: Conversation, after: Position, limit: int, thread: str | None = None
 ) -> list[StoredMessage]:
     """Oldest first."""
     rest = "(time, seq) > (?, ?) ORDER BY time, seq LIMIT ?"
-    return select(sql, conversation, rest, *after, limit)
+    if thread is None:
+        return select(sql, conversation, rest, *after, limit)
+    return select(sql, conversation, f"thread = ? AND {rest}", thread, *after, limit)
 
 
 def preceding(
@@ -118,14 +122,6 @@ def last_spoke(sql: Sql, conversation: Conversation, author_id: str) -> int | No
     rest = "author_id = ? AND kind = 'person' ORDER BY time DESC, seq DESC LIMIT 1"
     found = select(sql, conversation, rest, author_id)
     return found[0].time if found else None
-
-
-def latest_since(
-    sql: Sql, conversation: Conversation, time: int, limit: int
-) -> list[StoredMessage]:
-    """Oldest first."""
-    rest = "time >= ? ORDER BY time DESC, seq DESC LIMIT ?"
-    return select(sql, conversation, rest, time, limit)[::-1]
 
 
 def questions_since(

@@ -1,0 +1,197 @@
+"""Finds the forms in a text, and joins them into ranges."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta, tzinfo
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from memory.periods import forms, words
+from memory.periods.forms import Form, Parts, Span
+from storage import clock
+
+LONGEST_PERIOD = 80
+# Enough to hold the word or two before a date.
+_LEAD = 24
+
+_TO = r"to|through|thru|until|till?|bis(?: zum)?|al?|au|から|到|至|[-–—~]"
+_RANGE = re.compile(rf" ?(?:{_TO}|and|und(?: dem)?|y(?: el)?|et(?: le)?) ?(?:the )?")
+_RANGE_START = re.compile(r"\b(?:between|from|zwischen|entre|vom|del)(?: the| dem| el| le)? $")
+_DAY_BEFORE = re.compile(rf"\b{forms.DAY} ?(?:{_TO}|and) ?(?:the )?$")
+_DAY_AFTER = re.compile(rf" ?(?:{_TO}|and) ?(?:the )?{forms.DAY}\b(?:,? (?P<year>\d{{4}}))?")
+_SINCE = re.compile(rf"\b(?:{words.SINCE})(?: the| dem| el| le)? $")
+_SINCE_AFTER = re.compile("から|以来|以降|부터")
+_TO_COME = re.compile(r"\b(?:next|every|each|coming) $")
+_BEFORE_A_DATE = re.compile(r"\b(?:on|since|from|between|until|before|after|in|last|during) $")
+_AFTER_A_DATE = re.compile(
+    r"\s*(?:$|[^\w\s]|(?:and|or|to|through|thru|until|till|at|about|in|on|with|for|when)\b)"
+)
+
+
+class Period(NamedTuple):
+    start: int
+    end: int
+    """The first moment after it."""
+
+
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    form: Form
+    parts: Parts
+
+    def read(self, now: datetime) -> Span:
+        return self.form.read(self.parts, now)
+
+    @property
+    def lacks_year(self) -> bool:
+        return self.form.read is forms.calendar and "year" not in self.parts
+
+
+def find_period(folded: str, now: int, latest: int, zone: tzinfo) -> tuple[Period | None, str]:
+    """The most exact period that a sentence names, and the sentence without it.
+
+    "In May" is the last May before the `latest` message, which in an archive is long ago.
+    """
+    for (start, end), period in _periods(folded, now, latest, zone, alone=False):
+        return period, f"{folded[:start]} {folded[end:]}"
+    return None, folded
+
+
+def parse_period(folded: str, now: int, zone: tzinfo) -> Period | None:
+    """The period that is all of the text, which may also be `3h`, `2d` or an ISO 8601 time."""
+    text = " ".join(folded.split())
+    if len(text) > LONGEST_PERIOD:
+        return None
+    if re.match(r"\d{4}-\d\d-\d\d[t ]\d", text):
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(text.upper())
+            start = clock.from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+            return Period(start, start + 1)
+    for (start, end), period in _periods(text, now, now, zone, alone=True):
+        if end == len(text) and set(text[:start].split()) <= {"the", "on", "in", "from", "last"}:
+            return period
+    return None
+
+
+def find_count(folded: str) -> tuple[int | None, str]:
+    """The N of "the last N messages", and the sentence without those words."""
+    if not (match := _last_messages().search(folded)):
+        return None, folded
+    return forms.count_of(match.groupdict()), f"{folded[: match.start()]} {folded[match.end() :]}"
+
+
+@cache
+def _last_messages() -> re.Pattern[str]:
+    return forms.whole_words(f"(?:{words.LAST}) ?{forms.COUNT} ?(?:{words.MESSAGES})")
+
+
+def _periods(
+    text: str, now: int, latest: int, zone: tzinfo, *, alone: bool
+) -> Iterator[tuple[tuple[int, int], Period]]:
+    """Each period with where it stands in the text, ranges first."""
+    mentions = _mentions(text, now, zone, alone)
+    if not mentions:
+        return
+    present, archive = (clock.to_datetime(it).astimezone(zone) for it in (now, min(now, latest)))
+    ranges = list(_ranges(text, mentions))
+    singles = [(it, it) for it in mentions if alone or _is_cued(text, it)]
+    for first, last in (*ranges, *singles):
+        with suppress(ValueError, OverflowError):
+            start, end = _join(first, last, archive if first.lacks_year else present, present)
+            lead = _lead(text, first)
+            where = first.start, last.end
+            if first is not last:
+                opening = _RANGE_START.search(lead)
+                where = first.start - len(opening[0] if opening else ""), last.end
+            elif since := _SINCE.search(lead):
+                where, end = (first.start - len(since[0]), last.end), present
+            elif since := _SINCE_AFTER.match(text, last.end):
+                where, end = (first.start, since.end()), present
+            if start <= end:
+                until = now + 1 if end is present else clock.from_datetime(end)
+                yield where, Period(clock.from_datetime(start), until)
+
+
+def _mentions(text: str, now: int, zone: tzinfo, alone: bool) -> list[_Mention]:
+    found: list[_Mention] = []
+    taken: set[int] = set()
+    present = clock.to_datetime(now).astimezone(zone)
+    for form in forms.forms():
+        for match in form.pattern.finditer(text):
+            parts = {name: part for name, part in match.groupdict().items() if part}
+            mention, where = _Mention(*match.span(), form, parts), range(*match.span())
+            if taken.isdisjoint(where) and (alone or _means_a_date(text, mention, present)):
+                # A date that does not exist may be a version number, or in another order.
+                with suppress(ValueError, OverflowError):
+                    mention.read(present)
+                    found.append(mention)
+                    taken.update(where)
+    return found
+
+
+def _lead(text: str, mention: _Mention) -> str:
+    return text[max(mention.start - _LEAD, 0) : mention.start]
+
+
+def _is_cued(text: str, mention: _Mention) -> bool:
+    return mention.form.cue is None or bool(mention.form.cue.search(_lead(text, mention)))
+
+
+def _means_a_date(text: str, mention: _Mention, present: datetime) -> bool:
+    """False for "Python 3 may break", "in 2048 bytes" and "next Monday"."""
+    said, lead, parts = text[mention.start : mention.end], _lead(text, mention), mention.parts
+    if said in words.YESTERDAY_IF:
+        return bool(re.search(words.YESTERDAY_IF[said], text))
+    if parts.keys() == {"year"}:
+        unit = re.match(r" ?(?:ms|bytes|seconds|words|lines|tokens|char)", text[mention.end :])
+        return int(said) <= present.year and not unit
+    is_plain = "year" in parts or " of " in said or re.search(r"\d(?:st|nd|rd|th)$", said)
+    if parts.get("month") == "may" and not is_plain:
+        is_named = lead.endswith("the ") and said.startswith("may")
+        return bool(
+            is_named or _BEFORE_A_DATE.search(lead) or _AFTER_A_DATE.match(text, mention.end)
+        )
+    return not _TO_COME.search(lead)
+
+
+def _ranges(text: str, mentions: list[_Mention]) -> Iterator[tuple[_Mention, _Mention]]:
+    in_order = sorted(mentions, key=lambda mention: mention.start)
+    for first, last in pairwise(in_order):
+        if _RANGE.fullmatch(text, first.end, last.start):
+            is_opened = _RANGE_START.search(_lead(text, first))
+            # Two years or months with a dash between them may be numbers or names.
+            is_clear = not (first.form.cue or last.form.cue)
+            is_listed = "and" in text[first.end : last.start]
+            are_dates = first.form.read is last.form.read is forms.calendar
+            if (is_clear and not is_listed) or (is_opened and (is_clear or are_dates)):
+                yield first, last
+    # One end may be a day alone, as in "3 to 9 May" and "May 3-9".
+    for mention in in_order:
+        if "day" not in mention.parts or mention.parts["month"].isdigit():
+            continue
+        is_day_first = text.startswith(mention.parts["day"], mention.start)
+        if is_day_first:
+            other = _DAY_BEFORE.search(text, max(mention.start - _LEAD, 0), mention.start)
+        else:
+            other = _DAY_AFTER.match(text, mention.end)
+        if other:
+            parts = mention.parts | {k: v for k, v in other.groupdict().items() if v}
+            day = _Mention(*other.span(), mention.form, parts)
+            yield (day, mention) if is_day_first else (mention, day)
+
+
+def _join(first: _Mention, last: _Mention, anchor: datetime, present: datetime) -> Span:
+    """An end with no year or week of its own is the nearest such day to the other end."""
+    if first is last:
+        return first.read(anchor)
+    if first.lacks_year and "year" in last.parts:
+        anchor = last.read(present)[0]
+    start, _ = first.read(anchor)
+    if last.lacks_year:
+        present = start + timedelta(days=364)
+    elif last.form.read is forms.weekday:
+        present = start + timedelta(days=7)
+    return start, last.read(present)[1]

@@ -1,0 +1,113 @@
+"""Reads of the log that give, and count, only what a scope allows."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from memory.scope import Scope
+from storage import people
+from storage.database import Sql
+from storage.messages import log, matching, replies
+from storage.messages.matching import Criteria
+from storage.messages.message import MessageKey, StoredMessage
+
+Link = tuple[str | None, str]
+"""A channel's platform ID, if the link tells it, and a message's ID."""
+
+
+class Page(NamedTuple):
+    messages: list[StoredMessage]
+    """Oldest first."""
+    next_time: int | None
+    """If more remain, the time of the nearest of them."""
+
+    @property
+    def more(self) -> bool:
+        return self.next_time is not None
+
+
+def within(scope: Scope, criteria: Criteria) -> Criteria:
+    keys = [conversation.key for conversation in scope.conversations]
+    if criteria.conversations is not None:
+        keys = sorted(set(keys).intersection(criteria.conversations))
+    return replace(criteria, conversations=keys)
+
+
+def page(
+    sql: Sql,
+    scope: Scope,
+    criteria: Criteria,
+    limit: int,
+    newest: bool = False,
+    exclude: Collection[MessageKey] = (),
+) -> Page:
+    """The first `limit` that match, or with `newest` the last."""
+    criteria, asked = within(scope, criteria), limit + 1
+    while True:
+        found = matching.messages(sql, criteria, asked, newest_first=newest)
+        allowed = [it for it in found if scope.allows(it) and it.key not in exclude]
+        if len(allowed) > limit or len(found) < asked:
+            taken, rest = allowed[:limit], allowed[limit:]
+            return Page(taken[::-1] if newest else taken, rest[0].time if rest else None)
+        asked *= 4
+
+
+def count_by_author(sql: Sql, scope: Scope, criteria: Criteria) -> Counter[str]:
+    """By label."""
+    readable = {str(conversation.key) for conversation in scope.conversations}
+    by_space: dict[str, Counter[str]] = {}
+    for count in matching.counts(sql, within(scope, criteria)):
+        if readable.issuperset((count.drew_on or "").split()):
+            by_space.setdefault(count.space, Counter())[count.author_id] += count.messages
+    by_label: Counter[str] = Counter()
+    for space, counts in by_space.items():
+        for person in people.find(sql, space, list(counts)).values():
+            by_label[person.label] += counts[person.id]
+    return by_label
+
+
+def linked(sql: Sql, scope: Scope, link: Link) -> StoredMessage | None:
+    channel, message_id = link
+    keys = [it.key for it in scope.conversations if not channel or it.id.endswith(f":{channel}")]
+    found = page(sql, scope, Criteria(keys, ids=[message_id]), 1).messages
+    if not found and scope.home.key in keys:
+        found = replies.whole_message(sql, scope.home, message_id)
+    return next(filter(scope.allows, found), None)
+
+
+def thread(sql: Sql, scope: Scope, message: StoredMessage, limit: int, start: int) -> Page:
+    """The thread that `message` starts or is in, from the time `start` on."""
+    root_id = message.thread or message.id
+    criteria = Criteria([message.conversation], start)
+    root = page(sql, scope, replace(criteria, ids=[root_id]), 1).messages
+    held = [it.key for it in root]
+    rest = page(sql, scope, replace(criteria, thread=root_id), limit - len(root), exclude=held)
+    return Page([*root, *rest.messages], rest.next_time)
+
+
+def around(sql: Sql, scope: Scope, message: StoredMessage, before: int, after: int) -> Page:
+    """A message with what came just before and after it: in its thread, if it has one."""
+    if not scope.allows(message):
+        return Page([], None)
+    conversation, position = scope[message.conversation], message.position
+    earlier = log.preceding(sql, conversation, position, before, thread=message.thread)
+    if message.thread and len(earlier) < before:
+        earlier += log.by_ids(sql, conversation, [message.thread])
+    later = log.following(sql, conversation, position, after + 1, message.thread or message.id)
+    if not (later or message.thread):
+        later = log.following(sql, conversation, position, after + 1)
+    rest = list(filter(scope.allows, later[after:]))
+    found = _in_order(filter(scope.allows, (*earlier, message, *later[:after])))
+    return Page(found, rest[0].time if rest else None)
+
+
+def neighbours(
+    sql: Sql, scope: Scope, messages: Iterable[StoredMessage], before: int, after: int
+) -> list[StoredMessage]:
+    pages = (around(sql, scope, message, before, after) for message in messages)
+    return _in_order(message for page in pages for message in page.messages)
+
+
+def _in_order(messages: Iterable[StoredMessage]) -> list[StoredMessage]:
+    return sorted({it.key: it for it in messages}.values(), key=lambda it: it.position)

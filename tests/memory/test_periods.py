@@ -1,0 +1,147 @@
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memory.periods import find_count, find_period, parse_period
+from memory.recall.words import fold
+from storage import clock
+
+WEDNESDAY = clock.from_datetime(datetime(2024, 1, 10, 15, tzinfo=UTC))
+LOS_ANGELES = ZoneInfo("America/Los_Angeles")
+
+
+def shown(period, zone=UTC):
+    if period is None:
+        return None
+    moments = (f"{clock.to_datetime(time).astimezone(zone):%Y-%m-%d %H:%M}" for time in period)
+    return " to ".join(it.removeprefix("2024-").removesuffix(" 00:00") for it in moments)
+
+
+def found(text, now=WEDNESDAY, zone=UTC):
+    return shown(find_period(fold(text), now, now, zone)[0], zone)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("between 3 May and 9 May", "2023-05-03 to 2023-05-10"),
+        ("between may 3 and may 9, 2021", "2021-05-03 to 2021-05-10"),
+        ("from 3 to 9 May", "2023-05-03 to 2023-05-10"),
+        ("May 3-9", "2023-05-03 to 2023-05-10"),
+        ("May eighth through June twenty-first", "2023-05-08 to 2023-06-22"),
+        ("from Dec 28 to Jan 5", "2023-12-28 to 01-06"),
+        ("from March to May", "2023-03-01 to 2023-06-01"),
+        ("from Thursday to Monday", "01-04 to 01-09"),
+        ("from Monday to Wednesday", "01-08 to 01-11"),
+        ("2024-01-02 - 2024-01-03", "01-02 to 01-04"),
+        ("in the past 3 days", "01-07 to 01-10 15:00"),
+        ("in the last couple of hours", "01-10 13:00 to 01-10 15:00"),
+        ("in the last hour", "01-10 14:00 to 01-10 15:00"),
+        ("over the last week", "01-03 to 01-10 15:00"),
+        ("last week", "01-01 to 01-08"),
+        ("on Tuesday last week", "01-02 to 01-03"),
+        ("since Monday", "01-08 to 01-10 15:00"),
+        ("since 9am", "01-10 09:00 to 01-10 15:00"),
+        ("since November", "2023-11-01 to 01-10 15:00"),
+        ("over the weekend", "01-06 to 01-08"),
+        ("last night", "01-09 17:00 to 01-10 06:00"),
+        ("on 3 May exactly", "2023-05-03 to 2023-05-04"),
+        ("in the May 8 meeting", "2023-05-08 to 2023-05-09"),
+    ],
+)
+def test_periods_in_a_question(text, expected):
+    assert found(f"What broke {text}?") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("一昨日は何を話した？", "01-08 to 01-09"),
+        ("昨天讨论了什么", "01-09 to 01-10"),
+        ("1月5日の話", "01-05 to 01-06"),
+        ("3日前に何があった", "01-07 to 01-08"),
+        ("先週の会議", "01-01 to 01-08"),
+        ("어제는 무슨 일이 있었어?", "01-09 to 01-10"),
+        ("Was war vorgestern los?", "01-08 to 01-09"),
+        ("Was geschah am 3. März?", "2023-03-03 to 2023-03-04"),
+        ("Was ist seit Montag passiert?", "01-08 to 01-10 15:00"),
+        ("¿Qué pasó hace 3 días?", "01-07 to 01-08"),
+        ("¿Qué pasó el 3 de mayo de 2021?", "2021-05-03 to 2021-05-04"),
+        ("Qu’est-ce qui s’est passé hier ?", "01-09 to 01-10"),
+        ("Что было на прошлой неделе?", "01-01 to 01-08"),
+        ("Что было в среду?", "01-03 to 01-04"),
+        ("Τι έγινε χθες;", "01-09 to 01-10"),
+        ("ماذا حدث أمس؟", "01-09 to 01-10"),
+        ("कल क्या हुआ?", "01-09 to 01-10"),
+        ("เมื่อวานคุยอะไรกัน", "01-09 to 01-10"),
+        ("Dün ne oldu?", "01-09 to 01-10"),
+    ],
+)
+def test_other_languages(text, expected):
+    assert found(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Python 3 may break",
+        "upgrading to 3.12 may help",
+        "we may first need a plan",
+        "the 2nd may be better",
+        "may 3 people join?",
+        "it finished in 2000 ms",
+        "a note from Jan",
+        "see you next Monday",
+        "we use monday.com",
+        "Wer ist hier?",
+        "i dun know",
+        "कला क्या है",
+        "a 3d printer",
+        "it takes 2 days",
+        "the standup is at 9am",
+    ],
+)
+def test_what_is_no_period(text):
+    assert found(text) is None
+
+
+def test_days_follow_the_zone_across_a_change_of_clocks():
+    evening = clock.from_datetime(datetime(2024, 3, 11, 17, 30, tzinfo=LOS_ANGELES))
+    assert found("today", evening, LOS_ANGELES) == "03-11 to 03-12"
+    start, end = find_period("yesterday", evening, evening, LOS_ANGELES)[0]
+    assert end - start == 23 * clock.HOUR
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("3h", "01-10 12:00 to 01-10 15:00"),
+        ("monday", "01-08 to 01-09"),
+        ("since monday", "01-08 to 01-10 15:00"),
+        ("may", "2023-05-01 to 2023-06-01"),
+        ("2023-02", "2023-02-01 to 2023-03-01"),
+        ("2024-01-09t10:30+01:00", "01-09 09:30 to 01-09 09:30"),
+        ("monday lunch", None),
+        ("2024-02-31", None),
+    ],
+)
+def test_a_period_alone(text, expected):
+    assert shown(parse_period(text, WEDNESDAY, UTC)) == expected
+
+
+def test_a_count_of_messages():
+    assert find_count("tl;dr of the last 50 messages") == (50, "tl;dr of the  ")
+    assert find_count("the last 50 metres")[0] is None
+
+
+PIECES = "since|from|to|and|-|may|feb|29|31|0|99999|2024|0001|monday|last|days|years|ago|9am|月|日"
+
+
+@given(st.lists(st.sampled_from(PIECES.split("|")), max_size=7).map(" ".join) | st.text())
+def test_any_text_gives_a_period_that_runs_forward_or_none(text):
+    in_sentence, _ = find_period(text, WEDNESDAY, WEDNESDAY, LOS_ANGELES)
+    for period in (in_sentence, parse_period(text, WEDNESDAY, LOS_ANGELES)):
+        assert period is None or period.start < period.end
