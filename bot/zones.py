@@ -9,15 +9,24 @@ from tzlocal import get_localzone
 
 from adapters.platform import Platform
 from bot.runtime.services import Services
-from bot.settings import Settings, find_zone
+from bot.settings import Settings
 from storage import preferences
 
 
 async def zone_of(services: Services, platform: Platform, person_id: str) -> tzinfo:
-    """Their own choice, else their profile's, else the operator's."""
     chosen = await services.database.read(preferences.time_zone, f"{platform.name}:{person_id}")
-    name = chosen or await platform.time_zone(person_id)
-    return (find_zone(name) if name else None) or default_zone(services.settings)
+    return await zone_given(chosen, services.settings, platform, person_id)
+
+
+async def zone_given(
+    chosen: str | None, settings: Settings, platform: Platform, person_id: str
+) -> tzinfo:
+    """Their own choice, else their profile's, else the operator's."""
+    if name := chosen or await platform.time_zone(person_id):
+        # A platform may know a zone that is newer than this machine's list.
+        with suppress(ZoneInfoNotFoundError, ValueError):
+            return ZoneInfo(name)
+    return default_zone(settings)
 
 
 def default_zone(settings: Settings) -> tzinfo:

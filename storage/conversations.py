@@ -1,11 +1,15 @@
 """Conversations and their settings."""
 
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Literal, NamedTuple
 
 from storage.database import Row, Sql
 
 Setting = Literal["listening_since", "persona", "model", "retention_days", "shares"]
+PROFILES = "profiles/"
+"""With a space after it, the ID of the conversation that holds its `/memory me` notes."""
+
 Visibility = Literal["public", "private", "direct"]
 
 
@@ -51,6 +55,8 @@ class Conversation:
     """False if an admin keeps it from being a source for other channels."""
     server_shares: bool
     """Whether sharing between channels is on for its server."""
+    erasing: bool
+    """Whether an erasure is under way, during which nothing may be read from it."""
 
 
 _SELECT = """
@@ -62,7 +68,8 @@ _SELECT = """
         COALESCE(own.persona, parent.persona),
         COALESCE(own.model, parent.model),
         COALESCE(own.retention_days, parent.retention_days),
-        own.topic, own.visibility, own.shares = 1, COALESCE(servers.sharing, 0) = 1
+        own.topic, own.visibility, own.shares = 1, COALESCE(servers.sharing, 0) = 1,
+        EXISTS (SELECT 1 FROM erasure_parts WHERE conversation = own.key)
     FROM conversations own LEFT JOIN conversations parent ON parent.id = own.parent
         LEFT JOIN servers ON servers.space = own.space
 """
@@ -74,6 +81,8 @@ def _first(rows: list[Row]) -> Conversation | None:
 
 def space_of(conversation_id: str) -> str:
     """The server or workspace, within which people are known. Discord's DMs belong to none."""
+    if conversation_id.startswith(PROFILES):
+        return conversation_id.removeprefix(PROFILES)
     platform, _, rest = conversation_id.partition(":")
     group, in_group, _ = rest.partition(":")
     return f"{platform}:{group}" if in_group and group != "@me" else conversation_id
@@ -85,6 +94,14 @@ def find(sql: Sql, conversation_id: str) -> Conversation | None:
 
 def get(sql: Sql, key: int) -> Conversation:
     return Conversation(*sql.rows(f"{_SELECT} WHERE own.key = ?", key)[0])
+
+
+def by_keys(sql: Sql, keys: list[int]) -> dict[int, Conversation]:
+    return {row[0]: Conversation(*row) for row in sql.rows(f"{_SELECT} WHERE own.key IN ?", keys)}
+
+
+def all_but(sql: Sql, key: int) -> dict[int, Conversation]:
+    return {row[0]: Conversation(*row) for row in sql.rows(f"{_SELECT} WHERE own.key <> ?", key)}
 
 
 def lock(sql: Sql, key: int) -> Conversation:
@@ -144,7 +161,7 @@ def in_use(sql: Sql) -> list[Conversation]:
         f"{_SELECT} WHERE own.size > 0 OR own.memory_type IS NOT NULL OR own.listening_since > 0"
         " ORDER BY own.id"
     )
-    return [Conversation(*row) for row in rows]
+    return [Conversation(*row) for row in rows if not row[1].startswith(PROFILES)]
 
 
 def listened_to(sql: Sql) -> list[Conversation]:
@@ -171,7 +188,7 @@ def sources_in(sql: Sql, spaces: list[str]) -> list[Conversation]:
         AND own.parent IS NULL AND COALESCE(own.visibility, '') <> 'direct' ORDER BY own.key""",
         spaces,
     )
-    return [Conversation(*row) for row in rows]
+    return [source for source in starmap(Conversation, rows) if not source.erasing]
 
 
 def choose_type(sql: Sql, key: int, name: str, size: int | None) -> Conversation:

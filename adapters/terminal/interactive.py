@@ -86,6 +86,9 @@ class InteractiveScreen:
         if is_first:
             self._draw()
 
+    def retract(self) -> None:
+        self._unprinted = ""
+
     def end_message(self) -> None:
         rest, self._unprinted = self._unprinted, ""
         self._paint(rest, self._spinner)

@@ -7,6 +7,10 @@ from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import Future
 from typing import TextIO
 
+# A pipe takes nothing back, so a message's opening waits: it may be just "Let me search".
+OPENING_CHARACTERS = 200
+OPENING_SECONDS = 1
+
 
 async def lines_of(stdin: TextIO) -> AsyncIterator[str]:
     if isinstance(stdin, io.TextIOWrapper):
@@ -33,6 +37,9 @@ class PipedScreen:
         self._lines = lines_of(stdin)
         self._stdout = stdout
         self._mid_line = False
+        self._opening: str | None = ""
+        """None once the message has begun to print."""
+        self._timer: asyncio.TimerHandle | None = None
         self._output_failure: OSError | None = None
 
     async def read(self) -> str | None:
@@ -45,6 +52,26 @@ class PipedScreen:
             raise self._output_failure
 
     def write(self, markdown: str) -> None:
+        if self._opening is None:
+            self._print(markdown)
+            return
+        self._opening += markdown
+        if len(self._opening) > OPENING_CHARACTERS:
+            self._release()
+        elif self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(OPENING_SECONDS, self._release)
+
+    def retract(self) -> None:
+        self._opening = ""
+        self.end_message()
+
+    def _release(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._print(self._opening or "")
+        self._opening = self._timer = None
+
+    def _print(self, markdown: str) -> None:
         if not markdown:
             return
         self._mid_line = not markdown.endswith("\n")
@@ -55,8 +82,10 @@ class PipedScreen:
             self._output_failure = error
 
     def end_message(self) -> None:
+        self._release()
         if self._mid_line:
-            self.write("\n")
+            self._print("\n")
+        self._opening = ""
 
     def status(self, text: str) -> None:
         """A script wants answers only."""

@@ -97,7 +97,7 @@ class TerminalPlatform:
     @asynccontextmanager
     async def reply(self, question: Post, *, resume: bool = False) -> AsyncIterator[Reply]:
         try:
-            yield _Reply(self._screen)
+            yield TerminalReply(self._screen)
         finally:
             self._screen.end_message()
 
@@ -149,7 +149,7 @@ class TerminalPlatform:
         return ()
 
 
-class _Reply:
+class TerminalReply:
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self.message_ids: Sequence[str] = ()
@@ -160,8 +160,7 @@ class _Reply:
             self._screen.write(printable(text))
 
     def retract(self) -> None:
-        """What a terminal has printed stays, so the rest only starts afresh."""
-        self._screen.end_message()
+        self._screen.retract()
 
     def status(self, text: str) -> None:
         self._screen.status(printable(text))

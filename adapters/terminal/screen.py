@@ -14,6 +14,9 @@ class Screen(Protocol):
     def write(self, markdown: str) -> None:
         """Add printable text to the message being shown."""
 
+    def retract(self) -> None:
+        """Drop what is not printed for good yet, and start afresh."""
+
     def end_message(self) -> None:
         """Show whatever is left of the message. Does nothing between messages."""
 

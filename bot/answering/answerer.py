@@ -1,14 +1,16 @@
 """Streams one answer, and copes with whatever the model does instead of answering."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing
-from dataclasses import dataclass, field
-from datetime import UTC
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
+from bot.answering.asker import Asker
 from bot.answering.citations import Citations
 from bot.answering.plan import Plan, plan_answer
 from bot.limits.meter import Payer
+from bot.limits.scopes import INCOMPLETE
 from bot.model.chat import ChatModel, Usage
 from bot.model.errors import ImagesUnsupported
 from bot.model.events import Retraction
@@ -48,25 +50,45 @@ class ModelAnswer:
         return [*self.plan.context.quotes(), *self.found]
 
 
+class Output(Protocol):
+    """The part of a platform's `Reply` that an answer is written to."""
+
+    def write(self, text: str) -> None: ...
+
+    def retract(self) -> None: ...
+
+    def status(self, text: str) -> None: ...
+
+
 @dataclass(slots=True)
 class Answerer:
     services: Services
     question: Question
-    write: Callable[[str], None]
-    person: str | None = None
+    scope: Scope
+    asker: Asker
+    output: Output
     images: Sequence[Image] = ()
     remarks: list[str] = field(default_factory=list)
     """Lines for the asker, after the answer."""
-    retract: Callable[[], None] = lambda: None
 
     async def answer(self) -> ModelAnswer | None:
         """None if the model gave no text, or if the question has been deleted."""
+        if self.scope.incomplete:
+            self.remarks.append(INCOMPLETE)
         at_most, overflows = None, 0
         # Loaded anew for every attempt, so that no prompt holds what was erased during the last.
         while loaded := await self.services.database.read(questions.load, self.question):
+            self.scope = replace(self.scope, home=loaded.conversation)
             model = await self.services.model_for(loaded.conversation)
             plan = await plan_answer(
-                self.services, model, loaded, Scope(loaded.conversation), UTC, self.images, at_most
+                self.services,
+                model,
+                loaded,
+                self.scope,
+                self.asker.zone,
+                self.images,
+                at_most,
+                about=self.asker.about,
             )
             try:
                 return await self._stream(model, plan)
@@ -83,8 +105,8 @@ class Answerer:
 
     async def _stream(self, model: ChatModel, plan: Plan) -> ModelAnswer:
         conversation = plan.loaded.conversation
-        citations, used = Citations(Scope(conversation), plan.prompt.citable), Usage()
-        payer = Payer(conversation.key, "replies", self.person)
+        citations, used = Citations(self.scope, plan.prompt.citable), Usage()
+        payer = Payer(conversation.key, "replies", self.asker.person)
         events = self.services.meter.stream(
             model, payer, plan.prompt.turns, plan.answer_tokens, used
         )
@@ -92,16 +114,16 @@ class Answerer:
             async with aclosing(events):
                 async for event in events:
                     if isinstance(event, Retraction):
-                        self.retract()
-                        citations = Citations(Scope(conversation), plan.prompt.citable)
+                        self.output.retract()
+                        citations = Citations(self.scope, plan.prompt.citable)
                     else:
-                        self.write(citations.feed(event.text))
+                        self.output.write(citations.feed(event.text))
         except ModelError as error:
             if not citations.plain_text:
                 raise
             self._note_failure(error)
             self.remarks.append(str(error))
-        self.write(citations.flush())
+        self.output.write(citations.flush())
         if not citations.plain_text:
             raise ModelError("The model gave an empty answer. Try again.")
         self._remark_on(plan, used)
@@ -118,20 +140,22 @@ class Answerer:
 
     async def _quote_memory(self, loaded: LoadedQuestion, error: ModelError) -> None:
         self._note_failure(error)
-        self.write(str(error))
-        conversation, question, _ = loaded
+        self.output.write(str(error))
+        question = loaded.question
         query = Query(
             question.text, question.author_id, exclude=[question.key] if question.key else []
         )
-        hits = await self.services.reader.search(Scope(conversation), query, QUOTED_MATCHES)
+        hits = await self.services.reader.search(self.scope, query, QUOTED_MATCHES)
         if hits:
-            matches = quoted(Scope(conversation), ((hit.message, hit.excerpt) for hit in hits))
-            self.write(f"\n\nThe closest that I remember:\n{matches}")
+            matches = quoted(self.scope, ((hit.message, hit.excerpt) for hit in hits))
+            self.output.write(f"\n\nThe closest that I remember:\n{matches}")
         self._write_remarks(inside_fence=False)
 
     def _write_remarks(self, inside_fence: bool) -> None:
         if self.remarks:
-            self.write("\n```" * inside_fence + "".join(f"\n\n({line})" for line in self.remarks))
+            self.output.write(
+                "\n```" * inside_fence + "".join(f"\n\n({line})" for line in self.remarks)
+            )
 
     def _note_failure(self, error: ModelError) -> None:
         self.services.counts["model_failures"] += 1

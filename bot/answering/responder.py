@@ -6,31 +6,33 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from adapters.platform import Platform, PlatformError, Reply
+from adapters.platform import Audience, Platform, PlatformError, Reply
 from adapters.posts import Post
 from bot.answering.answerer import Answerer, ModelAnswer
+from bot.answering.asker import load_asker
 from bot.answering.reading import describe, read_surroundings
 from bot.answering.record import record_of
-from bot.ingest.attachments import read_attachments
 from bot.ingest.conversion import (
     LONGEST_MESSAGE,
     TOO_LONG,
     address_of,
     new_message_of,
     post_of,
-    storable,
 )
+from bot.ingest.message_files import read_files, save_description
 from bot.limits import access
 from bot.limits.meter import MeteredModel, Payer
+from bot.limits.scopes import scope_for
 from bot.runtime.queues import Queues
 from bot.runtime.services import Services
 from bot.runtime.tasks import Tasks
 from storage import clock, conversations, leases
+from storage.conversations import Conversation
 from storage.database import StorageError
 from storage.leases import Job
-from storage.messages import log, questions
+from storage.messages import attached, log, questions
 from storage.messages.appending import NewMessage
 from storage.messages.questions import REPLY_JOB, LeaseHolder
 
@@ -38,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 # Past these, a question waits in the database, for `resume`, instead of in memory.
 MOST_IN_FLIGHT = 2_000
-MOST_IN_ONE_THREAD = 200
+MOST_IN_ONE_QUEUE = 200
 STILL_WORTH_ANSWERING = 30 * clock.MINUTE
 _DIRECT = "direct"
 
@@ -48,13 +50,15 @@ class _PendingAnswer:
     platform: Platform
     post: Post
     new: NewMessage
+    home: Conversation
     job: Job
     stored: bool = True
     resumed: bool = False
 
     @property
-    def queue(self) -> tuple[int, str | None]:
-        return self.job.conversation, self.post.answer_thread
+    def queue(self) -> tuple[int, str | None, str]:
+        """One person's questions in one thread take turns, and wait for nobody else's."""
+        return self.job.conversation, self.post.answer_thread, self.post.author.id
 
 
 class Responder:
@@ -88,7 +92,9 @@ class Responder:
                 await services.leases.finish(job)
             return
         post = post_of(conversation, found[0], await read(leases.progress, job) == _DIRECT)
-        question = _PendingAnswer(platform, post, NewMessage.of(found[0]), job, resumed=True)
+        question = _PendingAnswer(
+            platform, post, NewMessage.of(found[0]), conversation, job, resumed=True
+        )
         if self._has_room(question):
             await self._answer(question)
 
@@ -115,14 +121,14 @@ class Responder:
             if admission.pace == "tell":
                 await _say(platform, post, access.too_fast(services.settings))
             return None
-        job = Job(admission.conversation, REPLY_JOB, post.id)
-        return _PendingAnswer(platform, post, new, job, admission.stored)
+        job = Job(admission.conversation.key, REPLY_JOB, post.id)
+        return _PendingAnswer(platform, post, new, admission.conversation, job, admission.stored)
 
     def _has_room(self, question: _PendingAnswer) -> bool:
         return (
             self.accepting
             and len(self.in_flight) < MOST_IN_FLIGHT
-            and self._queues.length(question.queue) < MOST_IN_ONE_THREAD
+            and self._queues.length(question.queue) < MOST_IN_ONE_QUEUE
         )
 
     async def _answer(self, question: _PendingAnswer) -> None:
@@ -141,7 +147,7 @@ class Responder:
                     raise
         if answer and question.stored:
             services.upkeep.wake(answer.plan.loaded.conversation)
-            await self._remember_images(answer)
+            await self._remember_images(question, answer)
 
     async def _deliver(self, question: _PendingAnswer, reply: Reply) -> ModelAnswer | None:
         services, started = self._services, time.monotonic()
@@ -175,26 +181,39 @@ class Responder:
 
     async def _prepare(self, question: _PendingAnswer, reply: Reply) -> Answerer:
         services, platform, post = self._services, question.platform, question.post
-        files = await read_attachments(platform, post.attachments)
-        new = question.new
+        remarks, new = [], question.new
+        if question.resumed and any(piece.is_file for piece in attached.split(new.attached)):
+            # Only the files' names were stored, and their addresses expire.
+            if current := await _look_up(platform, post):
+                post = replace(post, attachments=current.attachments, parts=current.parts)
+            else:
+                remarks.append("I could not fetch your files again, so I answered without them.")
+        files = await read_files(services, platform, post)
         if post.attachments:
-            new = new._replace(attached=storable(files.text))
-            await services.forgetting.attach(post.place.conversation, post.id, new.attached)
-        nearby = await read_surroundings(platform, post)
-        asked = questions.Question(question.job.conversation, new, question.stored, nearby)
-        person = access.person_key(platform, post.author)
-        notes = list(files.notes)
-        return Answerer(services, asked, reply.write, person, files.images, notes, reply.retract)
+            new = new._replace(attached=files.text)
+        audience = Audience(post.place, post.author, private=post.place.direct)
+        scope, asker, nearby = await asyncio.gather(
+            scope_for(services, platform, audience, question.home),
+            load_asker(services, platform, post.author, question.home.space),
+            read_surroundings(platform, post, services),
+        )
+        asked = questions.Question(question.home.key, new, question.stored, nearby)
+        return Answerer(
+            services, asked, scope, asker, reply, files.images, [*remarks, *files.notes]
+        )
 
-    async def _remember_images(self, answer: ModelAnswer) -> None:
+    async def _remember_images(self, asked: _PendingAnswer, answer: ModelAnswer) -> None:
         """Images are not stored, so what they showed is put into words once the reply is out."""
         if images := answer.plan.prompt.turns[-1].images:
             conversation, question, _ = answer.plan.loaded
-            payer = Payer(conversation.key, "upkeep")
+            payer = Payer(
+                conversation.key, "upkeep", access.person_key(asked.platform, asked.post.author)
+            )
             seen = await describe(MeteredModel(self._services.meter, answer.model, payer), images)
             if seen:
-                attached = f"{question.attached}\n{seen}"
-                await self._services.forgetting.attach(conversation.id, question.id, attached)
+                await save_description(
+                    self._services, conversation.id, question.id, question.attached, seen
+                )
 
 
 @asynccontextmanager
@@ -207,6 +226,15 @@ async def _reply_in_turn(question: _PendingAnswer, turn: asyncio.Lock) -> AsyncI
     else:
         async with replying as reply, turn:
             yield reply
+
+
+async def _look_up(platform: Platform, post: Post) -> Post | None:
+    try:
+        found = await platform.look_up(post.place, post.id)
+    except PlatformError as error:
+        logger.warning("Could not fetch a question again. %s", error)
+        return None
+    return found if isinstance(found, Post) else None
 
 
 async def _say(platform: Platform, post: Post, line: str) -> None:

@@ -15,7 +15,15 @@ app = typer.Typer(
 )
 
 Channel = Annotated[
-    str, typer.Option(metavar="ID", help="A conversation's ID; see `backscroll channels`.")
+    str, typer.Option(metavar="ID", help="A channel's ID or name; see `backscroll channels`.")
+]
+Channels = Annotated[
+    list[str] | None,
+    typer.Option("--channel", metavar="ID", help="A channel's ID or name. May be repeated."),
+]
+Server = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="discord:GUILD or slack:TEAM, for all its public channels."),
 ]
 User = Annotated[
     str | None, typer.Option(metavar="NAME", help="Who is speaking. By default, your login name.")
@@ -65,27 +73,29 @@ def chat(channel: Channel = "terminal:default", user: User = None) -> None:
 
 @app.command()
 def ask(
-    channel: Channel,
     question: Annotated[list[str] | None, typer.Argument(help="Or one a line, on input.")] = None,
+    channels: Channels = None,
+    server: Server = None,
     user: User = None,
 ) -> None:
-    """Answer from a conversation's memory, storing no message."""
-    from bot.cli import running, talking
+    """Answer from the channels' memory, storing no message."""
+    from bot.cli import inputs, running, talking
 
-    running.execute(talking.ask, channel, user, question)
+    running.execute(talking.ask, inputs.Reach(channels or (), server), user, question)
 
 
 @app.command()
 def search(
-    channel: Channel,
     query: Annotated[list[str] | None, typer.Argument(help="Or one a line, on input.")] = None,
+    channels: Channels = None,
+    server: Server = None,
     limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Results a query.")] = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line a query.")] = False,
 ) -> None:
-    """Find a conversation's messages, best first."""
-    from bot.cli import listing, running
+    """Find messages, best first."""
+    from bot.cli import inputs, listing, running
 
-    running.execute(listing.search, channel, query, limit, as_json)
+    running.execute(listing.search, inputs.Reach(channels or (), server), query, limit, as_json)
 
 
 @app.command("import")

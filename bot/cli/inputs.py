@@ -2,30 +2,81 @@
 
 import sys
 from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple
 
 from adapters.posts import CONVERSATION_ID
 from adapters.terminal.piped import lines_of
 from bot.commands.command import Refusal
 from bot.ingest.conversion import storable
+from bot.output.wording import listed
+from bot.runtime.services import Services
+from memory.scope import Scope
 from storage import conversations
-from storage.conversations import Conversation
-from storage.database import Database
+from storage.conversations import Address, Conversation
+from storage.database import Sql
+
+# The home of a scope that is a whole server. Nothing is ever stored in it.
+_NO_CHANNEL = Address("terminal:", visibility="direct")
+_SEE_CHANNELS = "`backscroll channels` lists the stored ones."
 
 
-def checked_id(channel: str) -> str:
-    if not CONVERSATION_ID.fullmatch(channel):
+def conversation_id(sql: Sql, channel: str) -> str:
+    """From an ID, or from a name that only one stored channel has."""
+    channel = storable(channel.strip())
+    if CONVERSATION_ID.fullmatch(channel):
+        return channel
+    name = channel.removeprefix("#").casefold()
+    named = [it.id for it in conversations.in_use(sql) if name and it.name.casefold() == name]
+    if len(named) > 1:
+        raise Refusal(f"Several channels are called {channel}: {listed(named)}. Give the ID.")
+    if not named:
         raise Refusal(
-            "--channel should be discord:GUILD:CHANNEL, slack:TEAM:CHANNEL or terminal:NAME. "
-            "`backscroll channels` lists the stored ones."
+            "--channel should be a channel's name, or discord:GUILD:CHANNEL, slack:TEAM:CHANNEL "
+            f"or terminal:NAME. {_SEE_CHANNELS}"
         )
-    return storable(channel)
+    return named[0]
 
 
-async def stored_conversation(database: Database, channel: str) -> Conversation:
-    conversation = await database.read(conversations.find, checked_id(channel))
+def stored_conversation(sql: Sql, channel: str) -> Conversation:
+    conversation = conversations.find(sql, conversation_id(sql, channel))
     if conversation is None:
-        raise Refusal(f"Nothing is stored for {channel}. `backscroll channels` lists what is.")
+        raise Refusal(f"Nothing is stored for {channel}. {_SEE_CHANNELS}")
     return conversation
+
+
+class Reach(NamedTuple):
+    """The values of `--channel` and `--server`."""
+
+    channels: Sequence[str]
+    server: str | None
+
+    async def scope(self, services: Services) -> Scope:
+        """Call it for each question, as a running bot may add, erase and hide meanwhile."""
+        if not (self.channels or self.server):
+            raise Refusal(f"Say where to look, with --channel or --server. {_SEE_CHANNELS}")
+        found = await services.database.read(self._conversations)
+        # No bot may be running to do it.
+        expired = [await services.forgetting.expire(it) for it in found if it.retention_days]
+        if any(map(any, expired)):
+            found = await services.database.read(self._conversations)
+        if not self.channels:
+            home = await services.database.read(conversations.find, _NO_CHANNEL.id)
+            found.insert(0, home or await services.database.write(conversations.enter, _NO_CHANNEL))
+        home, *others = found
+        return Scope(home, {other.key: other for other in others if other.key != home.key})
+
+    def _conversations(self, sql: Sql) -> list[Conversation]:
+        found = [stored_conversation(sql, channel) for channel in self.channels]
+        if self.server:
+            sources = conversations.sources_in(sql, [storable(self.server.strip())])
+            public = [source for source in sources if source.visibility != "private"]
+            if not public:
+                raise Refusal(
+                    f"No public channel is stored for {self.server}. Write --server as "
+                    f"discord:GUILD or slack:TEAM, the start of its channels' IDs. {_SEE_CHANNELS}"
+                )
+            found += public
+        return found
 
 
 async def texts(words: Sequence[str] | None) -> AsyncIterator[str]:

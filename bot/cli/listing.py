@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import typer
 
 from adapters.terminal.text import printable
-from bot.cli.inputs import stored_conversation, texts
+from bot.cli.inputs import Reach, stored_conversation, texts
 from bot.cli.running import tell
 from bot.commands.search import check_query
 from bot.output.exporting import export_pages
@@ -21,20 +21,19 @@ from storage.conversations import Conversation
 
 
 async def search(
-    settings: Settings, channel: str, query: Sequence[str] | None, limit: int, as_json: bool
+    settings: Settings, reach: Reach, query: Sequence[str] | None, limit: int, as_json: bool
 ) -> None:
     async with open_services(settings) as services:
-        await services.forgetting.expire(await stored_conversation(services.database, channel))
+        await reach.scope(services)  # A wrong channel is refused before any input is read.
         async for text in texts(query):
             check_query(text)
-            # Read again for each query, as a running bot may add and erase meanwhile.
-            conversation = await stored_conversation(services.database, channel)
-            hits = await services.reader.search(Scope(conversation), Query(text), limit)
+            scope = await reach.scope(services)
+            hits = await services.reader.search(scope, Query(text), limit)
             if as_json:
-                results = [_result(conversation, hit) for hit in hits]
+                results = [_result(scope[hit.message.conversation], hit) for hit in hits]
                 typer.echo(json.dumps({"query": text, "results": results}))
             elif hits:
-                typer.echo("\n".join(_line(conversation, hit) for hit in hits))
+                typer.echo("\n".join(_line(scope[hit.message.conversation], hit) for hit in hits))
             else:
                 tell("Nothing matches.")
 
@@ -47,6 +46,8 @@ def _result(conversation: Conversation, hit: Hit) -> dict[str, str | None]:
         "time": clock.to_datetime(message.time).isoformat(),
         "text": message.content,
         "url": url_of(conversation, message),
+        "conversation": conversation.id,
+        "channel": conversation.name,
     }
 
 
@@ -60,9 +61,11 @@ def _line(conversation: Conversation, hit: Hit) -> str:
 
 async def export(settings: Settings, channel: str) -> None:
     async with open_services(settings) as services:
-        conversation = await stored_conversation(services.database, channel)
+        conversation = await services.database.read(stored_conversation, channel)
         await services.forgetting.expire(conversation)
-        async for page in export_pages(services.reader, Scope(conversation)):
+        # The operator may read every channel that a reply drew on.
+        others = await services.database.read(conversations.all_but, conversation.key)
+        async for page in export_pages(services.reader, Scope(conversation, others)):
             sys.stdout.buffer.write(page)
         sys.stdout.buffer.flush()
 

@@ -3,12 +3,14 @@
 import getpass
 import sys
 from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
-from adapters.terminal.platform import TerminalPlatform
-from adapters.terminal.text import printable
+from adapters.terminal.piped import PipedScreen
+from adapters.terminal.platform import TerminalPlatform, TerminalReply
 from bot.answering.answerer import Answerer
+from bot.answering.asker import Asker
 from bot.answering.responder import Responder
-from bot.cli.inputs import checked_id, stored_conversation, texts
+from bot.cli.inputs import Reach, conversation_id, texts
 from bot.commands import SPECS
 from bot.commands.command import Refusal
 from bot.ingest.conversion import LONGEST_MESSAGE, TOO_LONG, storable
@@ -16,14 +18,16 @@ from bot.ingest.events import Events
 from bot.runtime.maintenance import maintained
 from bot.runtime.services import open_services
 from bot.settings import Settings
-from storage import clock, people
+from bot.zones import default_zone
+from storage import clock, people, preferences
 from storage.messages import questions
 from storage.messages.appending import NewMessage
 
 
 async def chat(settings: Settings, channel: str, user: str | None) -> None:
-    terminal = TerminalPlatform(checked_id(channel), _name(user), SPECS)
     async with open_services(settings) as services, maintained(services) as tasks:
+        conversation = await services.database.read(conversation_id, channel)
+        terminal = TerminalPlatform(conversation, _name(user), SPECS)
         # The model's libraries load while the person types.
         tasks.start(services.warm_up)
         await terminal.run(Events(services, Responder(services)))
@@ -32,20 +36,29 @@ async def chat(settings: Settings, channel: str, user: str | None) -> None:
 
 
 async def ask(
-    settings: Settings, channel: str, user: str | None, question: Sequence[str] | None
+    settings: Settings, reach: Reach, user: str | None, question: Sequence[str] | None
 ) -> None:
     async with open_services(settings) as services:
-        database, name = services.database, _name(user)
-        conversation = await stored_conversation(database, channel)
-        await services.forgetting.expire(conversation)
-        asker_id = await database.read(people.id_named, conversation.space, name) or name
+        name, screen = _name(user), PipedScreen(sys.stdin, sys.stdout)
+        scope = await reach.scope(services)
+        space = next((it.space for it in scope.conversations if it.size), scope.home.space)
+        known_id = await services.database.read(people.id_named, space, name)
+        zone = await services.database.read(preferences.time_zone, f"terminal:{name}")
+        asker = Asker(None, ZoneInfo(zone) if zone else default_zone(settings))
         async for text in texts(question):
             if len(text) > LONGEST_MESSAGE:
                 raise Refusal(TOO_LONG)
-            new = NewMessage("", clock.now(), asker_id, name, "person", text, addressed=True)
-            asked = questions.Question(conversation.key, new, stored=False)
-            await Answerer(services, asked, _print).answer()
-            _print("\n")
+            scope, reply = await reach.scope(services), TerminalReply(screen)
+            new = NewMessage(
+                "", clock.now(), known_id or name, name, "person", text, addressed=True
+            )
+            asked = questions.Question(scope.home.key, new, stored=False)
+            await screen.wait_for(_answer(Answerer(services, asked, scope, asker, reply), reply))
+
+
+async def _answer(answerer: Answerer, reply: TerminalReply) -> None:
+    await answerer.answer()
+    await reply.finish()
 
 
 def _name(user: str | None) -> str:
@@ -53,7 +66,3 @@ def _name(user: str | None) -> str:
         return storable((user or "").strip() or getpass.getuser())
     except (KeyError, OSError):  # A container's user may have no name.
         return "you"
-
-
-def _print(text: str) -> None:
-    print(printable(text), end="", flush=True)

@@ -4,11 +4,13 @@ Discord's command tree, Slack's manifest, the terminal's help and the reference 
 """
 
 from bot.commands import (
+    ask,
     catchup,
     configure,
     export,
     forget,
     listen,
+    me,
     memory_type,
     optout,
     remember,
@@ -25,7 +27,9 @@ COMMANDS = (
     show.COMMAND,
     why.COMMAND,
     search.COMMAND,
+    ask.COMMAND,
     remember.COMMAND,
+    me.COMMAND,
     forget.COMMAND,
     optout.OPT_OUT,
     optout.OPT_IN,

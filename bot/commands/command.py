@@ -9,10 +9,11 @@ from adapters.commands import Answer, CommandSpec, Invocation, Option
 from adapters.platform import Platform, PlatformError
 from adapters.posts import Author
 from bot.ingest.conversion import address_of, storable
-from bot.limits.access import is_local
+from bot.limits import access
 from bot.runtime.services import Services
 from bot.zones import zone_of
 from memory.scope import Scope
+from storage import clock, usage
 from storage.conversations import Address, Conversation
 
 CONFIRM = Option("confirm", "Erase without asking again", "flag")
@@ -61,13 +62,20 @@ class CommandCall:
         return is_listed or await self.invocation.is_server_admin()
 
     async def require_server_admin(self) -> None:
-        if is_local(self.platform) or self.conversation.space == self.conversation.id:
+        if access.is_local(self.platform) or self.conversation.space == self.conversation.id:
             raise Refusal("That is a setting of a whole server. Run it in one of its channels.")
         if not await self.is_server_admin():
             raise Refusal(
                 "Only a server admin can do that: someone with Manage Server on Discord, or a "
                 "workspace admin on Slack."
             )
+
+    async def count_as_answer(self) -> None:
+        """For a command that calls the model, which is held to the same rate as a question."""
+        settings = self.services.settings
+        rate = access.rate_of(settings, self.platform, self.author)
+        if await self.services.database.write(usage.pace, rate, clock.now()) != "allowed":
+            raise Refusal(access.too_fast(settings))
 
     async def zone(self) -> tzinfo:
         return await zone_of(self.services, self.platform, self.author.id)
@@ -90,7 +98,7 @@ class CommandCall:
 
     def ask_to_confirm(self, preview: str, line: str | None = None) -> Answer:
         confirming = f"{line or self.invocation.line.strip()} {CONFIRM.name}"
-        press = "" if is_local(self.platform) else "press the button, or "
+        press = "" if access.is_local(self.platform) else "press the button, or "
         how = f"To go ahead, {press}send the command again with `{CONFIRM.name}` at its end."
         return Answer(f"{preview}\n\nThis cannot be undone. {how}", confirm=confirming)
 

@@ -9,6 +9,8 @@ from bot.commands.command import CommandCall, Refusal
 from bot.commands.parsing import parse
 from bot.ingest.conversion import address_of, storable
 from bot.limits import access
+from bot.limits.embeddings import charged_to
+from bot.limits.meter import Payer
 from bot.limits.scopes import scope_for
 from bot.runtime.services import Services
 from storage import clock, conversations, usage
@@ -61,4 +63,6 @@ async def _run(services: Services, platform: Platform, invocation: Invocation) -
     call = CommandCall(services, platform, invocation, scope, arguments)
     if command.needs_admin(arguments) and not await call.is_admin():
         raise Refusal("Only an admin can do that. Ask someone who manages this channel.")
-    return await command.run(call)
+    person = access.person_key(platform, invocation.author)
+    with charged_to(Payer(conversation.key, "replies", person)):
+        return await command.run(call)

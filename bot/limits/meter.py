@@ -31,7 +31,7 @@ SHARES_OF_A_DAY = 5
 
 
 class Payer(NamedTuple):
-    conversation: int
+    conversation: int | None
     purpose: Purpose
     person: str | None = None
 
@@ -76,10 +76,10 @@ class Meter:
 
     def accounts(self, payer: Payer) -> list[Account]:
         settings = self._settings
-        accounts = [
-            Account(WHOLE_BOT, settings.daily_tokens, "The bot"),
-            Account(f"in {payer.conversation}", settings.daily_tokens_per_channel, "This channel"),
-        ]
+        accounts = [Account(WHOLE_BOT, settings.daily_tokens, "The bot")]
+        if payer.conversation:
+            cap = settings.daily_tokens_per_channel
+            accounts.append(Account(f"in {payer.conversation}", cap, "This channel"))
         if payer.person:
             accounts.append(Account(f"by {payer.person}", self._cap_of(payer.person), "You"))
         return accounts
@@ -99,6 +99,12 @@ class Meter:
 
     async def spent_today(self, account: str) -> Spent:
         return await self._database.read(usage.spent, clock.day_of(clock.now()), account)
+
+    async def spend(self, payer: Payer, tokens: int) -> None:
+        """Charge a call whose cost is known beforehand, or raise `ModelUnavailable`."""
+        day = clock.day_of(clock.now())
+        reservation = _Reservation(day, self.accounts(payer), payer.purpose, tokens, answer=0)
+        await self._database.write(_take, reservation, 0)
 
     async def stream(
         self,

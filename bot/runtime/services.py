@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
+from bot.limits.embeddings import MeteredEmbeddings
 from bot.limits.meter import Meter, MeteredModel, Payer
 from bot.model.chat import ChatModel
 from bot.model.registry import Models
@@ -18,8 +19,10 @@ from memory.search.reader import MessageReader
 from memory.types import TYPES, find_type
 from memory.upkeep import Upkeep
 from storage.conversations import Conversation
-from storage.database import Database
+from storage.database import Database, Sql
 from storage.database.connect import opened
+from storage.messages import log
+from storage.messages.message import END
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,14 +60,15 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         database = await stack.enter_async_context(opened(settings.database))
         models = Models(settings)
         stack.push_async_callback(models.close)
-        recall = Recall(database, await _embeddings(settings, models))
-        stack.push_async_callback(recall.close)
         leases, meter = Leases(database), Meter(database, settings)
+        recall = Recall(database, await _embeddings(settings, models, meter))
+        stack.push_async_callback(recall.close)
         memory = MemoryManager(database, recall, default_type)
 
         async def upkeep_model(conversation: Conversation) -> MeteredModel:
             model = await models.get(settings.upkeep_model)
-            return MeteredModel(meter, model, Payer(conversation.key, "upkeep"))
+            person = await database.read(_upkeep_payer, conversation)
+            return MeteredModel(meter, model, Payer(conversation.key, "upkeep", person))
 
         upkeep = Upkeep(database, leases, memory.choice, upkeep_model)
         stack.push_async_callback(upkeep.close)
@@ -74,7 +78,16 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         )
 
 
-async def _embeddings(settings: Settings, models: Models) -> NamedEmbeddings | None:
+async def _embeddings(settings: Settings, models: Models, meter: Meter) -> NamedEmbeddings | None:
     if settings.embeddings and (model := await asyncio.to_thread(models.embeddings)):
-        return NamedEmbeddings(settings.embeddings, model)
+        return NamedEmbeddings(settings.embeddings, MeteredEmbeddings(meter, model))
     return None
+
+
+def _upkeep_payer(sql: Sql, conversation: Conversation) -> str | None:
+    """People choose their own DM's memory type, so its upkeep comes out of their own share."""
+    platform = conversation.id.partition(":")[0]
+    if conversation.visibility != "direct" or platform == "terminal":
+        return None
+    latest = log.preceding(sql, conversation, END, 2, exchanges_only=True)
+    return next((f"{platform}:{m.author_id}" for m in latest if m.kind == "person"), None)

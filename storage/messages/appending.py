@@ -7,7 +7,7 @@ from typing import NamedTuple
 from storage import clock, conversations, people
 from storage.conversations import Address, Conversation
 from storage.database import Sql
-from storage.messages import cutoffs, tombstones
+from storage.messages import cutoffs, tombstones, untraced
 from storage.messages.message import Kind, Message
 
 
@@ -63,6 +63,8 @@ def append_history(sql: Sql, address: Address, new_messages: Sequence[NewMessage
     conversation = conversations.enter(sql, address)
     wanted = within_cutoffs(sql, conversation, new_messages)
     tally = append(sql, conversation, wanted)
+    if any(new.kind == "bot" for new in wanted):
+        untraced.note_imported(sql, conversation)
     tally.skipped += len(new_messages) - len(wanted)
     return tally
 

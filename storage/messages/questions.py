@@ -23,7 +23,7 @@ class LeaseHolder(NamedTuple):
 
 
 class Admission(NamedTuple):
-    conversation: int
+    conversation: Conversation
     stored: bool
     """False for someone who has opted out."""
     pace: Pace
@@ -59,7 +59,7 @@ def admit(
         if holder:
             job = Job(conversation.key, REPLY_JOB, question.id)
             leases.take(sql, job, holder.owner, now, holder.expires, holder.note)
-    return Admission(conversation.key, stored, pace)
+    return Admission(conversation, stored, pace)
 
 
 def _claim(sql: Sql, conversation: Conversation, question_id: str) -> bool:

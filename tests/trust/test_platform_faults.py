@@ -106,7 +106,7 @@ async def test_slack_s_four_events_for_one_mention_get_one_answer(slack, handled
 async def test_a_flood_waits_in_the_database_and_stalls_no_other_channel(
     discord, released, handled, monkeypatch
 ):
-    monkeypatch.setattr(responder, "MOST_IN_ONE_THREAD", 10)
+    monkeypatch.setattr(responder, "MOST_IN_ONE_QUEUE", 10)
     monkeypatch.setattr(leases, "TERM", 0)
     monkeypatch.setattr("bot.runtime.maintenance.RESUME_SECONDS", 0.05)
     await discord.start(memory_type="window")
