@@ -57,7 +57,7 @@ class _Reservation(NamedTuple):
         return usage.spend(sql, self.day, names, self.purpose, tokens)
 
 
-class _NoRoom(ModelUnavailable):
+class CapReached(ModelUnavailable):
     def __init__(self, account: Account) -> None:
         has = "have" if account.owner == "You" else "has"
         super().__init__(
@@ -145,7 +145,7 @@ class Meter:
         """Upkeep gets all that it asks for or nothing. A reply may wait, or take less."""
         try:
             return await self._database.write(_take, reservation, reservation.answer)
-        except _NoRoom as refusal:
+        except CapReached as refusal:
             if reservation.purpose == "upkeep":
                 raise
             return await self._wait_in_line(reservation, refusal.account)
@@ -156,7 +156,7 @@ class Meter:
             with self._waiting.joined(full) as turn:
                 async with turn:
                     return await self._take_as_calls_settle(reservation, full)
-        except _NoRoom as refusal:
+        except CapReached as refusal:
             if refusal.account == full:
                 raise
             return await self._wait_in_line(reservation, refusal.account)
@@ -166,7 +166,7 @@ class Meter:
         while calls := [call for call, charged in self._unsettled.items() if full in charged]:
             try:
                 return await self._database.write(_take, reservation, reservation.answer)
-            except _NoRoom as refusal:
+            except CapReached as refusal:
                 if refusal.account != full:
                     raise
             await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
@@ -198,7 +198,7 @@ def _take(sql: Sql, reservation: _Reservation, shortest_answer: int) -> int:
     if excess <= 0:
         return wanted
     if reservation.answer - excess < shortest_answer:
-        raise _NoRoom(fullest)
+        raise CapReached(fullest)
     reservation.charge(sql, -excess)
     return wanted - excess
 

@@ -30,7 +30,7 @@ async def test_a_limited_person_is_told_once_also_across_a_restart(bot):
 async def test_the_daily_cap_holds_under_concurrency_and_restarts(discord, reports_usage):
     discord.model.reports_usage = reports_usage
     channels = [discord.chat.channel(f"room-{number}") for number in range(20)]
-    await discord.start(daily_tokens=6000, reply_tokens=100)
+    await discord.start(daily_tokens=6000, daily_tokens_per_person=0, reply_tokens=100)
     for _ in range(2):
         asked = [await discord.say("many words " * 150, where=channel) for channel in channels]
         answers = await asyncio.gather(*map(discord.chat.answer_to, asked))

@@ -6,7 +6,7 @@ from storage import clock, usage
 
 
 async def test_upkeep_leaves_the_end_of_a_cap_to_replies(slack):
-    await slack.start(daily_tokens=10_000)
+    await slack.start(daily_tokens=10_000, daily_tokens_per_person=0)
     services, today = slack.services, clock.day_of(clock.now())
     await services.database.write(usage.spend, today, [WHOLE_BOT], "replies", 7_500)
     upkeep = MeteredModel(services.meter, await services.models.get(), Payer(1, "upkeep"))
