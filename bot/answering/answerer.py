@@ -9,11 +9,12 @@ from typing import Protocol
 from bot.answering.asker import Asker
 from bot.answering.citations import Citations
 from bot.answering.plan import Plan, plan_answer
-from bot.limits.meter import Payer
+from bot.limits.embeddings import charged_to
+from bot.limits.meter import CapReached, Payer
 from bot.limits.scopes import INCOMPLETE
 from bot.model.chat import ChatModel, Usage
 from bot.model.errors import ImagesUnsupported
-from bot.model.events import Retraction
+from bot.model.events import Retraction, Text
 from bot.output.wording import quoted
 from bot.runtime.services import Services
 from memory.context import Quote
@@ -26,7 +27,7 @@ from storage.messages.questions import LoadedQuestion, Question
 
 logger = logging.getLogger(__name__)
 
-OVERFLOW_RETRIES = 3
+MOST_RETRIES = 3
 SMALLEST_WINDOW = 512
 # If a halved prompt overflows too, the server is probably a local one with the usual window.
 COMMON_SMALL_WINDOW = 4_096
@@ -73,9 +74,17 @@ class Answerer:
 
     async def answer(self) -> ModelAnswer | None:
         """None if the model gave no text, or if the question has been deleted."""
+        with charged_to(self._payer):
+            return await self._answer()
+
+    @property
+    def _payer(self) -> Payer:
+        return Payer(self.scope.home.key, "replies", self.asker.person)
+
+    async def _answer(self) -> ModelAnswer | None:
         if self.scope.incomplete:
             self.remarks.append(INCOMPLETE)
-        at_most, overflows = None, 0
+        at_most, failures = None, 0
         # Loaded anew for every attempt, so that no prompt holds what was erased during the last.
         while loaded := await self.services.database.read(questions.load, self.question):
             self.scope = replace(self.scope, home=loaded.conversation)
@@ -96,19 +105,30 @@ class Answerer:
                 self.images = ()
                 self.remarks.append("This model cannot see images, so I answered without them.")
             except ModelError as error:
-                overflows += 1
-                if not isinstance(error, ContextOverflow) or overflows > OVERFLOW_RETRIES:
+                failures += 1
+                if not (at_most := await self._smaller_size(plan, error, failures)):
                     await self._quote_memory(loaded, error)
                     break
-                at_most = _smaller(plan, overflows)
+        return None
+
+    async def _smaller_size(self, plan: Plan, error: ModelError, failures: int) -> int | None:
+        """The tokens that another attempt may take, if one that is smaller could succeed."""
+        if failures > MOST_RETRIES:
+            return None
+        if isinstance(error, ContextOverflow):
+            halved = (plan.prompt.tokens + min(plan.answer_tokens, plan.prompt.tokens)) // 2
+            limit = COMMON_SMALL_WINDOW if failures > 1 else halved
+            return max(min(halved, limit), SMALLEST_WINDOW)
+        if isinstance(error, CapReached):
+            # A huge window can hold more than a cap. Half of what is left allows a follow-up.
+            affordable = (await self.services.meter.left_today(self._payer) or 0) // 2
+            return affordable if COMMON_SMALL_WINDOW <= affordable < plan.prompt.tokens else None
         return None
 
     async def _stream(self, model: ChatModel, plan: Plan) -> ModelAnswer:
-        conversation = plan.loaded.conversation
         citations, used = Citations(self.scope, plan.prompt.citable), Usage()
-        payer = Payer(conversation.key, "replies", self.asker.person)
         events = self.services.meter.stream(
-            model, payer, plan.prompt.turns, plan.answer_tokens, used
+            model, self._payer, plan.prompt.turns, plan.answer_tokens, used
         )
         try:
             async with aclosing(events):
@@ -116,7 +136,7 @@ class Answerer:
                     if isinstance(event, Retraction):
                         self.output.retract()
                         citations = Citations(self.scope, plan.prompt.citable)
-                    else:
+                    elif isinstance(event, Text):
                         self.output.write(citations.feed(event.text))
         except ModelError as error:
             if not citations.plain_text:
@@ -133,6 +153,8 @@ class Answerer:
     def _remark_on(self, plan: Plan, used: Usage) -> None:
         if used.cut_short:
             self.remarks.append("That is as long as an answer may be. Ask me to go on.")
+        if plan.context.shortfall:
+            self.remarks.append(plan.context.shortfall)
         if plan.question_was_cut:
             self.remarks.append("Only the start of your message fits the model; all of it is kept.")
         if len(plan.prompt.turns[-1].images) < len(self.images):
@@ -160,8 +182,3 @@ class Answerer:
     def _note_failure(self, error: ModelError) -> None:
         self.services.counts["model_failures"] += 1
         logger.warning("%s", error)
-
-
-def _smaller(plan: Plan, overflows: int) -> int:
-    halved = (plan.prompt.tokens + min(plan.answer_tokens, plan.prompt.tokens)) // 2
-    return max(min(halved, COMMON_SMALL_WINDOW) if overflows > 1 else halved, SMALLEST_WINDOW)

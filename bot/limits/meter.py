@@ -5,6 +5,7 @@ through a crash.
 """
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, suppress
@@ -13,11 +14,12 @@ from typing import NamedTuple
 
 from bot.model.chat import CAP_SLACK, ChatModel, Usage
 from bot.model.errors import ImagesUnsupported
-from bot.model.events import Retraction, Text
+from bot.model.events import Text
 from bot.runtime.queues import Queues
 from bot.settings import Settings
 from memory.model import ContextOverflow, ModelUnavailable, Turn
 from memory.prompt import tokens_of
+from memory.tokens import count_tokens
 from storage import clock, usage
 from storage.database import Database, Sql, StorageError
 from storage.usage import Purpose, Spent
@@ -49,7 +51,8 @@ class _Reservation(NamedTuple):
     day: str
     accounts: Sequence[Account]
     purpose: Purpose
-    prompt: int
+    fixed: int
+    """The prompt, and any room to think."""
     answer: int
 
     def charge(self, sql: Sql, tokens: int) -> dict[str, int]:
@@ -114,22 +117,28 @@ class Meter:
         max_tokens: int,
         used: Usage,
         schema: Mapping[str, object] | None = None,
-    ) -> AsyncGenerator[Text | Retraction]:
+        *,
+        tools: Sequence[Tool] = (),
+        must_answer: bool = False,
+        brief: bool = False,
+    ) -> AsyncGenerator[AnswerEvent]:
         """`ChatModel.stream`, after which `used.tokens` is always what was charged."""
+        prompt, reserved = tokens_of(turns) + tokens_of_tools(tools), 0
         # A server that ignores `max_tokens` is cut off only at `CAP_SLACK` times as many.
-        day, prompt, answer = clock.day_of(clock.now()), tokens_of(turns), CAP_SLACK * max_tokens
-        reservation, reserved = (
-            _Reservation(day, self.accounts(payer), payer.purpose, prompt, answer),
-            0,
-        )
+        fixed = prompt + CAP_SLACK * model.thinking_tokens * brief
+        day, accounts = clock.day_of(clock.now()), self.accounts(payer)
+        reservation = _Reservation(day, accounts, payer.purpose, fixed, CAP_SLACK * max_tokens)
         if model.configured:
             reserved = await self._reserve(reservation)
-            max_tokens = (reserved - prompt) // CAP_SLACK
+            max_tokens = (reserved - fixed) // CAP_SLACK
+        events = model.stream(
+            turns, max_tokens, used, schema, tools=tools, must_answer=must_answer, brief=brief
+        )
         settled = asyncio.get_running_loop().create_future()
         self._unsettled[settled] = reservation.accounts
         started, refused = time.monotonic(), False
         try:
-            async with aclosing(model.stream(turns, max_tokens, used, schema)) as events:
+            async with aclosing(events):
                 async for event in events:
                     yield event
         except (ModelUnavailable, ContextOverflow, ImagesUnsupported):
@@ -186,9 +195,15 @@ class Meter:
             settled.set_result(None)
 
 
+def tokens_of_tools(tools: Sequence[Tool]) -> int:
+    # Providers show the model a schema's words, without most of its punctuation.
+    words = (f"{tool.name} {tool.description} {tool.parameters}" for tool in tools)
+    return count_tokens(re.sub(r"[{}'\[\]]", "", " ".join(words)))
+
+
 def _take(sql: Sql, reservation: _Reservation, shortest_answer: int) -> int:
     """Reserve the prompt and as much of the answer as the caps leave. Raising rolls it back."""
-    wanted = reservation.prompt + reservation.answer
+    wanted = reservation.fixed + reservation.answer
     totals = reservation.charge(sql, wanted)
     share = UPKEEP_SHARE if reservation.purpose == "upkeep" else 1
     excess, fullest = max(
@@ -213,14 +228,14 @@ class MeteredModel:
 
     @property
     def context_tokens(self) -> int:
-        return self.model.context_tokens
+        return self.model.context_tokens - self.model.thinking_tokens
 
     async def complete(
         self, turns: Sequence[Turn], max_tokens: int, schema: Mapping[str, object] | None = None
     ) -> str:
         kept = ""
         async for event in self.meter.stream(
-            self.model, self.payer, turns, max_tokens, Usage(), schema
+            self.model, self.payer, turns, max_tokens, Usage(), schema, brief=True
         ):
             kept = kept + event.text if isinstance(event, Text) else ""
         return kept

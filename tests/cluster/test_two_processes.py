@@ -30,7 +30,12 @@ class Pair:
         self.slack = slack = await enter(FakeSlack(rate_limits=False, echo=False))
         self.ada, self.sam = discord.user("Ada", admin=True), slack.user("Sam", admin=True)
         self.channels = [discord.channel("one"), discord.channel("two", guild=discord.guild("Two"))]
-        settings = model.env | discord.env | slack.env | {"daily_tokens": DAILY_TOKENS, "daily_tokens_per_person": 0}
+        settings = (
+            model.env
+            | discord.env
+            | slack.env
+            | {"daily_tokens": DAILY_TOKENS, "daily_tokens_per_person": 0}
+        )
         backscroll = Installed(folder, **settings, database=self.server.url, discord_shard_count=2)
         self.processes = [
             await enter(backscroll.running(discord_shard_ids=shard, monitor_port=port))

@@ -99,7 +99,9 @@ async def test_chat_ask_search_export_import_and_copy(backscroll, model, tmp_pat
     )
     found, _ = map(json.loads, searched.out.splitlines())
     assert found["query"] == "key"
-    assert [set(result) for result in found["results"]] == [{"id", "author", "time", "text", "url", "conversation", "channel"}]
+    assert [set(result) for result in found["results"]] == [
+        {"id", "author", "time", "text", "url", "conversation", "channel"}
+    ]
     texts = [json.loads(line)["text"] for line in exported.out.splitlines()]
     assert texts == ["the key is under the flowerpot", "Noted"]
     assert channels.out == "terminal:default\tdefault\ttoken 500\t2\n"

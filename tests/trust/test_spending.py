@@ -20,7 +20,9 @@ async def ask_everywhere(bot, channels, text):
 
 async def test_the_cap_holds_with_a_server_that_ignores_max_tokens(discord):
     discord.model.respond = lambda body: Answer(["word "] * 1000)
-    await discord.start(daily_tokens=3000, daily_tokens_per_person=0, reply_tokens=200, memory_type="window")
+    await discord.start(
+        daily_tokens=3000, daily_tokens_per_person=0, reply_tokens=200, memory_type="window"
+    )
     answers = await ask_everywhere(discord, [discord.chat.channel(n) for n in "abcdefghij"], "hi")
     assert any("token limit" in answer for answer in answers)
     assert 2000 < sum(await spent(discord)) <= 3000
@@ -29,7 +31,9 @@ async def test_the_cap_holds_with_a_server_that_ignores_max_tokens(discord):
 @pytest.mark.parametrize("reports_usage", [True, False])
 async def test_upkeep_and_catch_ups_count_against_the_cap(slack, reports_usage):
     slack.model.reports_usage = reports_usage
-    await slack.start(daily_tokens=9000, daily_tokens_per_person=0, reply_tokens=100, memory_type="summary")
+    await slack.start(
+        daily_tokens=9000, daily_tokens_per_person=0, reply_tokens=100, memory_type="summary"
+    )
     channels = [slack.chat.channel(name) for name in "abcd"]
     for number in range(6):
         await ask_everywhere(slack, channels, f"topic {number} " + "many words " * 80)
