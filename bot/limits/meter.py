@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from bot.model.chat import CAP_SLACK, ChatModel, Usage
 from bot.model.errors import ImagesUnsupported
-from bot.model.events import Text
+from bot.model.events import AnswerEvent, Text
 from bot.runtime.queues import Queues
 from bot.settings import Settings
-from memory.model import ContextOverflow, ModelUnavailable, Turn
+from memory.model import ContextOverflow, ModelUnavailable, Tool, Turn
 from memory.prompt import tokens_of
 from memory.tokens import count_tokens
 from storage import clock, usage
