@@ -69,9 +69,10 @@ def langchain(memory_class: type, exchanges: Exchanges) -> Cost:
 async def backscroll(type_name: str, exchanges: Exchanges) -> Cost:
     """Upkeep finishes after every exchange, which makes its batches the smallest they can be."""
     awaited = 0
-    async with rig_for(type_name) as rig:
+    model = FakeModel()
+    async with rig_for(type_name, model) as rig:
         for question, reply in exchanges:
-            time, before = clock.from_datetime(question.time), rig.model.calls
+            time, before = clock.from_datetime(question.time), model.calls
             asked = NewMessage(
                 question.id, time, "1", "Ada", "person", question.text, addressed=True
             )
@@ -80,9 +81,9 @@ async def backscroll(type_name: str, exchanges: Exchanges) -> Cost:
             await rig.add(
                 [NewMessage(reply.id, time + 1, "0", "Bot", "bot", reply.text, addressed=True)]
             )
-            awaited += rig.model.calls - before
+            awaited += model.calls - before
             await rig.keep_up()
-        return Cost(awaited, rig.model.calls, rig.model.tokens)
+        return Cost(awaited, model.calls, model.tokens)
 
 
 async def main(lines: Sequence[Line]) -> None:

@@ -11,6 +11,7 @@ SUMMARY_WORDS = 80
 ENTITY_WORDS = 20
 
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
+_NUMBERED = re.compile(r"^(\d+)\. (.*)", re.MULTILINE)
 _FACT = re.compile(r"\bI (\w+) ((?:\w+ ){0,2}\w+)")
 
 
@@ -28,8 +29,9 @@ class FakeModel:
         answer = _last_words(chat, SUMMARY_WORDS)
         if schema:
             facts = [
-                {"line": number, "subject": "I", "relation": verb, "object": to, "attribute": ""}
-                for number, line in enumerate(chat.splitlines(), 1)
+                {"subject": "I", "relation": verb, "object": to, "attribute": ""}
+                | {"quote": f"I {verb} {to}", "lines": [int(number)], "conflicts": []}
+                for number, line in _NUMBERED.findall(chat.partition("New lines:")[2])
                 for verb, to in _FACT.findall(line)
             ]
             answer = json.dumps({"facts": facts})

@@ -6,11 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.recall.datasets import Line, read_chats
-from benchmarks.upkeep.fake import FakeModel
 from memory.context import Context
 from memory.leases import Leases
 from memory.manager import MemoryManager
+from memory.model import BackgroundModel
 from memory.recall import Recall
+from memory.scope import Scope
 from memory.types import find_type
 from memory.upkeep import Upkeep
 from storage import clock, conversations
@@ -33,13 +34,13 @@ def first_conversation(path: Path) -> list[Line]:
 
 
 class Rig:
-    def __init__(self, database: Database, type_name: str) -> None:
+    def __init__(self, database: Database, type_name: str, model: BackgroundModel) -> None:
         self.database = database
-        self.model = FakeModel()
+        self.model = model
         self.manager = MemoryManager(database, Recall(database), find_type(type_name))
         self.upkeep = Upkeep(database, Leases(database), self.manager.choice, self._model_for)
 
-    async def _model_for(self, conversation: Conversation) -> FakeModel:
+    async def _model_for(self, conversation: Conversation) -> BackgroundModel:
         return self.model
 
     async def conversation(self) -> Conversation:
@@ -52,7 +53,7 @@ class Rig:
         """For the latest message."""
         conversation = await self.conversation()
         (question,) = await self.database.read(log.preceding, conversation, END, 1)
-        return await self.manager.gather(conversation, question, ROOM)
+        return await self.manager.gather(Scope(conversation), question, ROOM)
 
     async def keep_up(self) -> None:
         conversation = await self.conversation()
@@ -62,10 +63,10 @@ class Rig:
 
 
 @asynccontextmanager
-async def rig_for(type_name: str) -> AsyncIterator[Rig]:
+async def rig_for(type_name: str, model: BackgroundModel) -> AsyncIterator[Rig]:
     with TemporaryDirectory() as folder:
         database = await open_database(f"{folder}/benchmark.db")
         try:
-            yield Rig(database, type_name)
+            yield Rig(database, type_name, model)
         finally:
             await database.close()

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.recall.datasets import Line
+from benchmarks.upkeep.fake import FakeModel
 from benchmarks.upkeep.rig import ADDRESS, first_conversation, rig_for
 from memory.erasure.forgetting import Forgetting
 from storage import clock
@@ -39,21 +40,22 @@ async def measure(type_name: str, size: int, lines: Sequence[Line]) -> str:
         for n, line in zip(range(size), cycle(lines))
     ]
     new_messages[-1] = new_messages[-1]._replace(text=QUESTION, addressed=True)
-    async with rig_for(type_name) as rig:
+    model = FakeModel()
+    async with rig_for(type_name, model) as rig:
         await rig.add(new_messages)
         conversation = await rig.conversation()
         choice = rig.manager.choice(conversation)
         owed = await rig.upkeep.owed(conversation, choice)
         estimating = await milliseconds(lambda: rig.upkeep.owed(conversation, choice))
         await rig.keep_up()
-        calls, tokens = rig.model.calls, rig.model.tokens
+        calls, tokens = model.calls, model.tokens
         gathering = await milliseconds(rig.gather)
         await Forgetting(rig.database).erase(ADDRESS, Selection(ids=[str(size // 2)]))
         await rig.keep_up()
         return (
             f"| `{type_name}` | {size:,} | {calls:,} ({owed.calls:,}) "
             f"| {tokens:,} ({owed.tokens:,}) | {estimating:.0f} ms | {gathering:.1f} ms "
-            f"| {rig.model.calls - calls} |"
+            f"| {model.calls - calls} |"
         )
 
 

@@ -1,8 +1,7 @@
 """The last exchanges with the facts that bear on them, which the entity and graph types give."""
 
 from memory.context import Context, Derived
-from memory.facts.lookup import Fact, related, to_fact
-from memory.facts.statements import statements
+from memory.facts.lookup import related
 from memory.policy import Policy
 from memory.recent import last_exchanges
 from memory.tokens import count_tokens
@@ -25,24 +24,21 @@ def upkeep(size: int) -> Policy:
 
 def facts_and_turns(sql: Sql, view: View, exchanges: int, hops: int) -> Context:
     conversation, question = view.conversation, view.question
-    recent = last_exchanges(sql, conversation, question, exchanges, int(view.tokens * RECENT_SHARE))
+    recent = last_exchanges(sql, view.scope, question, exchanges, int(view.tokens * RECENT_SHARE))
     left = view.tokens - total_cost(recent)
-    older = unsummarized(sql, view, "facts", int(left * UNSUMMARIZED_SHARE), recent, statements)
+    older = unsummarized(sql, view, "facts", int(left * UNSUMMARIZED_SHARE), recent)
     left -= total_cost(older) + MARKER_TOKENS * len(older)
 
     # A follow-up such as "and where does she live?" leans on the question before it.
     earlier = next((quote.text for quote in reversed(recent) if quote.message.kind != "bot"), "")
     found = related(sql, conversation, question, earlier, hops)
-    ids = [claim.source_id for claim, _ in found]
+    ids = [fact.source_id for fact in found]
     sources = {message.id: message for message in log.by_ids(sql, conversation, ids)}
     facts = []
-    for claim, span in found:
-        text = _describe(to_fact(claim))
+    for fact in found:
+        text = f"{fact} (said by {fact.speaker.name}, {clock.day_of(fact.position[0])})"
         if (left := left - count_tokens(text) - MARKER_TOKENS - 1) < 0:
             break
-        facts.append(Derived(text, [span], sources[claim.source_id]))
+        spans = [(time, time) for time, _ in (fact.position, *fact.sources)]
+        facts.append(Derived(text, spans, sources[fact.source_id]))
     return Context(recent=recent, recalled=older, facts=facts)
-
-
-def _describe(fact: Fact) -> str:
-    return f"{fact} (said by {fact.said_by}, {clock.day_of(fact.time)})"

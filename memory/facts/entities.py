@@ -34,10 +34,11 @@ class Entity(NamedTuple):
 
 def thing(name: str) -> Entity:
     stems = " ".join(sorted(content_words(name)))
-    return Entity(stems or _plain(name), name)
+    return Entity(stems or plain(name), name)
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
+    """Without case, accents or punctuation."""
     return " ".join(_WORD.findall(fold(name)))
 
 
@@ -48,30 +49,29 @@ class Roster:
         self._people = {key: Entity(f"@{key}", label) for key, label in labels.items()}
         by_first_name: defaultdict[str, list[Entity]] = defaultdict(list)
         for person in self._people.values():
-            by_first_name[_plain(person.name).partition(" ")[0]].append(person)
+            by_first_name[plain(person.name).partition(" ")[0]].append(person)
         self._by_name = {name: found[0] for name, found in by_first_name.items() if len(found) == 1}
-        self._by_name |= {_plain(person.name): person for person in self._people.values()}
+        self._by_name |= {plain(person.name): person for person in self._people.values()}
         self._by_name.pop("", None)
 
     def person(self, person_id: str, last_known_as: str) -> Entity:
         return self._people.get(person_id) or Entity(f"@{person_id}", last_known_as)
 
     def entity(self, name: str) -> Entity:
-        return self._by_name.get(_plain(name)) or thing(name)
+        return self._by_name.get(plain(name)) or thing(name)
 
     def current(self, entity: Entity) -> Entity:
         """Under today's name. What was just a name may since have turned out to be a person."""
         if entity.person_id:
             return self.person(entity.person_id, entity.name)
-        return self._by_name.get(_plain(entity.name), entity)
+        return self._by_name.get(plain(entity.name), entity)
 
     def named_in(self, text: str) -> set[Entity]:
-        plain = _plain(text)
-        spaced = f" {plain} "
+        spaced = f" {plain(text)} "
         return {
             person
             for name, person in self._by_name.items()
-            if f" {name} " in spaced or (is_unspaced(name) and name in plain)
+            if f" {name} " in spaced or (is_unspaced(name) and name in spaced)
         }
 
 

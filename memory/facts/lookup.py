@@ -1,18 +1,17 @@
 """Finds the facts that still hold, with no model call."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from memory.facts import claims
-from memory.facts.claims import StoredFact
+from memory.facts import stored
 from memory.facts.entities import Entity, roster_of, speakers_until, thing
+from memory.facts.stored import StoredFact
 from memory.recall.words import content_words
 from storage.conversations import Conversation
 from storage.database import Database, Sql
 from storage.derived import facts, segments
 from storage.derived.segments import Segment
 from storage.messages.message import END, Message
-from storage.messages.spans import Span
 
 # These keep a look-up the same at any length of history.
 MOST_TERMS = 24
@@ -35,9 +34,9 @@ class Fact(NamedTuple):
         return f"{self.subject} {self.relation} {self.object}"
 
 
-def to_fact(claim: StoredFact) -> Fact:
-    names = claim.subject.name, claim.relation, claim.object.name, claim.speaker.name
-    return Fact(*names, claim.position[0], claim.source_id)
+def to_fact(fact: StoredFact) -> Fact:
+    names = fact.subject.name, fact.relation, fact.object.name, fact.speaker.name
+    return Fact(*names, fact.position[0], fact.source_id)
 
 
 async def known_facts(database: Database, conversation: Conversation) -> list[Fact]:
@@ -50,17 +49,17 @@ def _known_facts(sql: Sql, conversation: Conversation) -> list[Fact]:
     shelf.load(facts.all_batches(sql, facts.layer_of(conversation)))
     standing = shelf.standing()
     # One spelling for each thing, so that "atlas" and "Atlas" are one node of the graph.
-    first = {entity.key: entity for claim in standing for entity in (claim.subject, claim.object)}
+    first = {entity.key: entity for fact in standing for entity in (fact.subject, fact.object)}
     return [
-        to_fact(claim._replace(subject=first[claim.subject.key], object=first[claim.object.key]))
-        for claim in standing
+        to_fact(fact._replace(subject=first[fact.subject.key], object=first[fact.object.key]))
+        for fact in standing
     ]
 
 
 def related(
     sql: Sql, conversation: Conversation, question: Message, earlier: str, hops: int
-) -> list[tuple[StoredFact, Span]]:
-    """Facts up to `hops` from what was just named, best first, each with its batch's span."""
+) -> list[StoredFact]:
+    """Facts up to `hops` from what was just named, best first."""
     shelf = _Shelf(sql, conversation)
     words = content_words(question.text)
     asked = words | _terms(shelf.roster.named_in(question.text))
@@ -71,23 +70,30 @@ def related(
     # A term's weight is that of the best fact that led to it.
     weights = {term: 1.0 if term in asked else 0.5 for term in named}
     for _ in range(hops):
-        shelf.fetch(sorted(weights, key=lambda term: (-weights[term], -len(term), term)))
+        shelf.fetch(sorted(weights, key=lambda it: (-weights[it], -len(it), it))[:MOST_TERMS])
         reached = {
-            claim: weight * (1 + _relevance(claim, asked))
-            for claim in shelf.standing()
-            if claim not in scores and (weight := _closeness(claim, weights))
+            fact: weight * (1 + _relevance(fact, asked))
+            for fact in shelf.standing()
+            if fact not in scores and (weight := _closeness(fact, weights))
         }
         best = sorted(reached, key=reached.__getitem__, reverse=True)[:FACTS_PER_HOP]
-        scores |= {claim: reached[claim] for claim in best}
+        scores |= {fact: reached[fact] for fact in best}
         weights = {
-            term: scores[claim] / 3
-            for claim in reversed(best)
-            for term in _terms([claim.subject, claim.object]) - named
+            term: scores[fact] / 3
+            for fact in reversed(best)
+            for term in _terms([fact.subject, fact.object]) - named
         }
-    shelf.fetch_successors(scores)
-    found = [claim for claim in shelf.standing() if claim in scores]
-    found.sort(key=scores.__getitem__, reverse=True)
-    return [(claim, shelf.spans[claim.source_id]) for claim in found]
+    return shelf.best(scores)
+
+
+def bearing_on(sql: Sql, conversation: Conversation, text: str, most: int) -> list[StoredFact]:
+    """The facts that `text` is likeliest to correct or be corrected by, best first."""
+    shelf = _Shelf(sql, conversation)
+    terms = content_words(text) | _terms(shelf.roster.named_in(text))
+    shelf.fetch(sorted(terms))
+    scores = {fact: len(fact.terms & terms) + bool(fact.attribute) for fact in shelf.standing()}
+    close = sorted((it for it in scores if it.terms & terms), key=scores.__getitem__, reverse=True)
+    return shelf.best({fact: scores[fact] for fact in close[:most]})
 
 
 def _terms(entities: Iterable[Entity]) -> set[str]:
@@ -95,19 +101,19 @@ def _terms(entities: Iterable[Entity]) -> set[str]:
     return {term for entity in entities for term in (*entity.terms, *thing(entity.name).terms)}
 
 
-def _closeness(claim: StoredFact, weights: dict[str, float]) -> float:
+def _closeness(fact: StoredFact, weights: dict[str, float]) -> float:
     """An entity is named by half of its words, so that "Atlas" finds "project Atlas"."""
     closest = 0.0
-    for terms in (claim.subject.terms, claim.object.terms):
+    for terms in (fact.subject.terms, fact.object.terms):
         hits = [weights[term] for term in terms if term in weights]
         if 2 * len(hits) >= len(terms):
             closest = max([closest, *hits])
     return closest
 
 
-def _relevance(claim: StoredFact, asked: set[str]) -> int:
-    said = {*claim.subject.terms, *claim.object.terms, *claim.relation_key.split()}
-    return len((said | content_words(claim.attribute)) & asked)
+def _relevance(fact: StoredFact, asked: set[str]) -> int:
+    said = {*fact.subject.terms, *fact.object.terms, *fact.relation_key.split()}
+    return len((said | content_words(fact.attribute)) & asked)
 
 
 class _Shelf:
@@ -118,40 +124,38 @@ class _Shelf:
         self._conversation = conversation
         self._layer = facts.layer_of(conversation)
         self._loaded: set[int] = set()
-        self._claims: list[StoredFact] = []
+        self._facts: list[StoredFact] = []
         self.roster = roster_of(sql, conversation, speakers_until(sql, conversation, END))
-        self.spans: dict[str, Span] = {}
 
     def fetch(self, terms: Sequence[str]) -> None:
         """Rare terms first, as they tell the most."""
-        found = [self._mentioning(term, BATCHES_PER_TERM) for term in terms[:MOST_TERMS]]
+        found = [self._mentioning(term, BATCHES_PER_TERM) for term in terms]
         numbers = dict.fromkeys(number for some in sorted(found, key=len) for number in some)
         self._load_numbers([n for n in numbers if n not in self._loaded][:BATCHES_PER_HOP])
 
-    def fetch_successors(self, found: Iterable[StoredFact]) -> None:
-        """Read whatever could have retired one of `found`."""
-        slots = {slot for claim in found for slot in claim.slots}
+    def best(self, scores: Mapping[StoredFact, float]) -> list[StoredFact]:
+        """Best first, after reading whatever could have retired one of them."""
+        slots = {slot for fact in scores for slot in (*fact.slots, fact.relation_slot)}
         numbers = {n for slot in slots for n in self._mentioning(slot, BATCHES_PER_SLOT)}
         self._load_numbers(list(numbers - self._loaded))
+        found = [fact for fact in self.standing() if fact in scores]
+        return sorted(found, key=scores.__getitem__, reverse=True)
 
     def load(self, batches: Sequence[Segment]) -> None:
-        fresh = []
-        for batch, body in segments.bodies(self._sql, self._layer, batches):
-            self._loaded.add(batch.number)
-            for claim in claims.from_body(body):
-                fresh.append(claim)
-                self.spans[claim.source_id] = batch.stretch.span
-        entities = {e for claim in fresh for e in (claim.subject, claim.object, claim.speaker)}
+        self._loaded.update(batch.number for batch in batches)
+        bodies = segments.bodies(self._sql, self._layer, batches)
+        fresh = [fact for _, body in bodies for fact in stored.from_body(body)]
+        entities = {e for fact in fresh for e in (fact.subject, fact.object, fact.speaker)}
         ids = [entity.person_id for entity in entities if entity.person_id]
         named = roster_of(self._sql, self._conversation, ids) if ids else self.roster
         now = {e: (named if e.person_id else self.roster).current(e) for e in entities}
-        self._claims += [
+        self._facts += [
             c._replace(subject=now[c.subject], object=now[c.object], speaker=now[c.speaker])
             for c in fresh
         ]
 
     def standing(self) -> list[StoredFact]:
-        return claims.standing(self._claims)
+        return stored.standing(self._facts)
 
     def _mentioning(self, term: str, limit: int) -> list[int]:
         return facts.batches_mentioning(self._sql, self._layer, term, limit)

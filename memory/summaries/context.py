@@ -19,9 +19,9 @@ def summary_and_turns(sql: Sql, view: View, summary_tokens: int, buffer_tokens: 
     summary = whole_summary(sql, conversation, min(summary_tokens, view.room // 2))
     left = min(view.room - summary_cost(summary), buffer_tokens + LAG_TOKENS)
     tail = segments.gaps(sql, summaries.layer_of(conversation), 1)[0]
-    recent = newest_that_fit(sql, conversation, question, left, left * 3 // 4, tail.after)
+    recent = newest_that_fit(sql, view.scope, question, left, left * 3 // 4, tail.after)
     if total_cost(recent) < buffer_tokens:
-        buffer = newest_that_fit(sql, conversation, question, min(buffer_tokens, left), None)
+        buffer = newest_that_fit(sql, view.scope, question, min(buffer_tokens, left), None)
         recent = max(recent, buffer, key=len)
     older = unsummarized(sql, view, "summary", left - total_cost(recent), recent)
     return Context(recent=recent, recalled=older, summary=summary)

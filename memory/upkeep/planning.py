@@ -9,7 +9,8 @@ from memory.policy import Policy
 from memory.summaries import reading, tree
 from memory.summaries.writing import Length
 from memory.tokens import count_tokens
-from memory.transcript import Budget
+from memory.transcript import Budget, line
+from memory.upkeep.background import background
 from memory.upkeep.due import due_stretches, horizon
 from memory.upkeep.steps import Batch, Extracting, Merging, Reconciling, Step, Summarizing
 from storage import conversations
@@ -80,8 +81,8 @@ def _reopen(sql: Sql, layer: Layer, positions: Sequence[Position]) -> None:
 
 
 def extraction_cost(message: StoredMessage) -> int:
-    text = extraction.stated(message)
-    return extraction.line_cost(message, text) if text else 0
+    text = extraction.own_words(message)
+    return extraction.line_cost(line(Quote(message, text))) if text else 0
 
 
 def _extracting(sql: Sql, conversation: Conversation, due: Stretch, window: int) -> Step:
@@ -94,7 +95,8 @@ def _extracting(sql: Sql, conversation: Conversation, due: Stretch, window: int)
 
     batch = _batch(sql, conversation, facts.layer_of(conversation), due, fits)
     roster = roster_of(sql, conversation, speakers_until(sql, conversation, due.until))
-    return Extracting(batch, roster, window)
+    shown = background(sql, conversation, batch, extraction.line_tokens(window) // 2)
+    return Extracting(batch, shown, roster, window)
 
 
 def _summarizing(sql: Sql, conversation: Conversation, due: Stretch, length: Length) -> Step:

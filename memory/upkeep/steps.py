@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from memory.facts import claims, extraction
-from memory.facts.claims import StoredFact
+from memory.facts import evidence, extraction, stored
 from memory.facts.entities import Roster
-from memory.facts.support import Line, Proposal, supported
+from memory.facts.evidence import Line
+from memory.facts.stored import StoredFact
 from memory.model import BackgroundModel
 from memory.summaries import reading, writing
 from memory.summaries.reading import Summary
@@ -17,13 +17,14 @@ from storage.conversations import Conversation
 from storage.database import Sql
 from storage.derived import facts, segments, summaries
 from storage.derived.segments import Content, Layer, Segment, Stretch
+from storage.messages import log
 from storage.messages.message import StoredMessage
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
     content: Content = field(default_factory=Content)
-    terms: frozenset[str] = frozenset()
+    facts: Sequence[StoredFact] = ()
 
 
 class Step(Protocol):
@@ -113,27 +114,32 @@ class Merging:
 @dataclass(frozen=True, slots=True)
 class Extracting:
     batch: Batch
+    background: Sequence[Line]
+    """Known facts, then the lines just before the batch."""
     roster: Roster
     window: int
 
     async def perform(self, model: BackgroundModel) -> Result:
-        answers = [
-            (lines, await extraction.propose(model, lines, self.window))
-            for lines in extraction.calls_for(self.batch.messages, self.window)
-        ]
-        return await asyncio.to_thread(self._check, answers)
+        kept: list[StoredFact] = []
+        proposed = 0
+        for new in extraction.calls_for(self.batch.messages, self.window):
+            lines = dict(enumerate([*self.background, *new], 1))
+            proposals = await extraction.propose(model, lines, self.window)
+            proposed += len(proposals)
+            kept += await asyncio.to_thread(evidence.checked, proposals, lines, self.roster)
+        if proposed and not kept:
+            # The messages may well state something, so they stay in the prompt as they are.
+            return self.give_up()
+        return Result(stored.to_content(kept), kept)
 
     def give_up(self) -> Result:
         return self.batch.set_aside()
 
     def commit(self, sql: Sql, conversation: Conversation, result: Result) -> None:
-        if self.batch.stands(sql, conversation):
-            facts.add_batch(sql, self.batch.layer, self.batch.stretch, result.content, result.terms)
-
-    def _check(self, answers: Sequence[tuple[list[Line], list[Proposal]]]) -> Result:
-        verdicts = [supported(p, lines, self.roster) for lines, found in answers for p in found]
-        kept: list[StoredFact] = claims.standing(filter(None, verdicts))
-        if verdicts and not kept:
-            # The messages may well state something, so they stay in the prompt as they are.
-            return self.give_up()
-        return Result(claims.to_content(kept), frozenset(t for claim in kept for t in claim.terms))
+        layer, stretch = self.batch.layer, self.batch.stretch
+        sources = {position for fact in result.facts for position in fact.sources}
+        outside = [seq for time, seq in sources if not stretch.holds((time, seq))]
+        sources_stand = len(log.by_seqs(sql, conversation, outside)) == len(outside)
+        if sources_stand and self.batch.stands(sql, conversation):
+            terms = {term for fact in result.facts for term in fact.terms}
+            facts.add_batch(sql, layer, stretch, result.content, terms, outside)

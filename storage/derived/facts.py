@@ -21,9 +21,17 @@ def _bucket(term: str) -> int:
 
 
 def add_batch(
-    sql: Sql, layer: Layer, stretch: Stretch, content: Content, terms: Iterable[str]
+    sql: Sql,
+    layer: Layer,
+    stretch: Stretch,
+    content: Content,
+    terms: Iterable[str],
+    source_seqs: Iterable[int],
 ) -> None:
+    """`source_seqs` are the messages outside `stretch` whose erasure must drop the batch too."""
     number = segments.add(sql, layer, 0, stretch, content)
+    sources = [(layer.conversation, seq, number) for seq in source_seqs]
+    sql.run_many("INSERT INTO fact_sources VALUES (?, ?, ?)", sources)
     sql.run_many(
         "INSERT INTO fact_terms VALUES (?, ?, ?, ?)",
         [
@@ -65,13 +73,24 @@ def recent_speakers(sql: Sql, conversation: Conversation, until: Position, limit
 
 
 def drop_holding(sql: Sql, layer: Layer, positions: Sequence[Position]) -> int:
-    batches = segments.leaves_holding(sql, layer, positions)
-    if batches:
-        statement = "DELETE FROM fact_terms WHERE conversation = ? AND batch IN ?"
-        sql.run(statement, layer.conversation, [batch.number for batch in batches])
-    return segments.remove(sql, layer, batches)
+    return _drop(sql, layer, segments.leaves_holding(sql, layer, positions))
 
 
 def drop_erased(sql: Sql, conversation: Conversation, erasures: Sequence[Erasure]) -> int:
     """Runs inside the erasing transaction. Returns how many facts went."""
-    return drop_holding(sql, layer_of(conversation), [(time, seq) for seq, time in erasures])
+    layer = layer_of(conversation)
+    dropped = drop_holding(sql, layer, [(time, seq) for seq, time in erasures])
+    rows = sql.rows(
+        "SELECT DISTINCT batch FROM fact_sources WHERE conversation = ? AND seq IN ?",
+        conversation.key,
+        [erasure.seq for erasure in erasures],
+    )
+    return dropped + _drop(sql, layer, segments.by_numbers(sql, layer, [row[0] for row in rows]))
+
+
+def _drop(sql: Sql, layer: Layer, batches: Sequence[Segment]) -> int:
+    if numbers := [batch.number for batch in batches]:
+        for table in ("fact_terms", "fact_sources"):
+            statement = f"DELETE FROM {table} WHERE conversation = ? AND batch IN ?"
+            sql.run(statement, layer.conversation, numbers)
+    return segments.remove(sql, layer, batches)

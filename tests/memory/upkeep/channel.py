@@ -28,6 +28,7 @@ from storage.messages.message import START, Message
 
 FIRST_TIME = clock.now() - 400 * clock.DAY
 RELATIONS = "leads|runs on|live in|moved to|love|work at|work on|do not love|code is"
+ATTRIBUTES = {"live in": "home", "moved to": "home", "work at": "employer"}
 _names = count()
 
 # For what does not depend on the database.
@@ -43,10 +44,18 @@ def faithful(prompt, schema):
     """Summarizes to the codes, and extracts the sentences of one simple shape."""
     if schema is None:
         return " ".join(["Talk of", *codes(prompt)])
+    new_lines = prompt.partition("\nNew lines:")[2]
     facts = [
-        {"line": int(number), "subject": subject, "relation": relation, "object": target}
-        for number, said in re.findall(r"^(\d+)\. [^:]+: (.*)$", prompt, re.MULTILINE)
-        for subject, relation, target in re.findall(rf"(\w+) ({RELATIONS}) (\w+)", said)
+        {
+            "subject": subject,
+            "relation": relation,
+            "object": target,
+            "attribute": ATTRIBUTES.get(relation, ""),
+            "quote": f"{relation} {target}",
+            "lines": [int(number)],
+        }
+        for number, said in re.findall(r"^(\d+)\. [^:]+: (.*)$", new_lines, re.MULTILINE)
+        for subject, relation, target in re.findall(rf"(\w+) ({RELATIONS}) (\w+)\b(?!\?)", said)
     ]
     return json.dumps({"facts": facts})
 

@@ -18,7 +18,7 @@ async def channel(channel):
 
 
 def answering(*facts):
-    fields = ("subject", "relation", "object", "attribute")
+    fields = ("subject", "relation", "object", "attribute", "quote", "lines", "conflicts")
     answer = json.dumps({"facts": [dict(zip(fields, fact, strict=False)) for fact in facts]})
     return lambda prompt, schema: answer
 
@@ -81,7 +81,7 @@ async def test_a_later_fact_retires_only_what_it_contradicts(channel, said, left
 async def test_a_denial_and_a_new_value_retire_in_any_language(channel):
     for text, fact in [
         ("I love tofu", ("I", "loves", "tofu")),
-        ("I no longer love tofu", ("I", "no longer loves", "tofu")),
+        ("I no longer love tofu", ("I", "no longer loves", "tofu", "", "no longer", [], [1])),
         ("Vivo en Lima", ("Ada", "vive en", "Lima", "home")),
         ("我搬到了北京", ("Ada", "搬到", "北京", "home")),
     ]:
@@ -101,12 +101,11 @@ async def test_a_retired_fact_is_not_found_by_its_object_and_returns_with_an_era
 
 
 @one_engine
-async def test_questions_and_replies_yield_no_facts_and_cost_no_calls(channel):
-    await channel.say("Ada leads Atlas")
-    for question in ("Zed leads Atlas?", "who is it that leads Atlas") * 10:
-        await channel.say(question, reply="Zed leads Hermes")
-    assert await channel.facts() == ["Ada leads Atlas"]
-    assert len(channel.model.prompts) == 1
+async def test_the_model_reads_questions_but_not_the_bots_replies(channel):
+    await channel.say("Zed leads Atlas?", reply="Zed leads Hermes")
+    assert "Zed leads Atlas?" in channel.model.prompts[0]
+    assert "Hermes" not in channel.model.prompts[0]
+    assert await channel.facts() == []
 
 
 @one_engine
@@ -119,11 +118,11 @@ async def test_a_statement_before_a_question_is_kept(channel):
     ("text", "fact"),
     [
         ("I love steak", ("Ada", "loves", "wine")),
-        ("I love steak", ("Ada", "hates", "steak")),
         ("I love steak", ("Ada", "is", "a carnivore")),
         ("I love steak", ("Bo", "loves", "steak")),
-        ("Bo loves steak", ("Ada", "loves", "steak")),
-        ("I don't eat steak", ("Ada", "eats", "steak")),
+        ("I don't eat steak", ("Ada", "eats", "steak", "", "I eat steak")),
+        ("I love steak", ("Ada", "hates", "steak", "", "I hate steak")),
+        ("I love steak", ("Ada", "ate 12 plates of", "steak", "", "I love steak")),
         ("my code is 4821", ("code", "is", "4812")),
         ("I love steak", ("subject", "relation", "object")),
         ("ok\nBo: I love steak", ("Bo", "loves", "wine")),
@@ -206,7 +205,7 @@ def test_the_picture_holds_each_fact_once_through_cycles_and_crowds():
 
 @one_engine
 async def test_a_list_that_is_cut_off_is_carried_on(channel):
-    channel.model.script = lambda prompt, schema: faithful(prompt, schema)[:1000]
+    channel.model.script = lambda prompt, schema: faithful(prompt, schema)[:1800]
     await channel.overhear([f"I love dish{number}" for number in range(30)])
     await channel.say("hello")
     assert len(await channel.facts()) == 30

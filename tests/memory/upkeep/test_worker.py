@@ -193,7 +193,7 @@ async def test_a_better_model_gets_what_was_set_aside_and_a_bad_one_does_not(cha
     await restart_and_say("Ada leads k1")
     await restart_and_say("Bo leads k2")
     assert (await channel.owed()).set_aside
-    assert "k1" not in "".join(channel.model.prompts)
+    assert "k1" not in "".join(it.split("New lines:")[-1] for it in channel.model.prompts)
 
     channel.model.script = faithful
     await restart_and_say("Cy leads k3")

@@ -1,0 +1,1 @@
+"""How many true and invented facts survive the check, and whether corrections win."""
