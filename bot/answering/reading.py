@@ -5,14 +5,12 @@ from collections.abc import Sequence
 
 from adapters.platform import Platform, PlatformError
 from adapters.posts import Post
-from bot.ingest.attachments import read_attachments
-from bot.ingest.conversion import attached_of, new_message_of, storable
+from bot.ingest.conversion import new_message_of, storable
 from bot.ingest.message_files import read_files
 from bot.limits.meter import MeteredModel
 from bot.runtime.services import Services
 from memory.model import Image, ModelError, Turn
 from storage.messages.appending import NewMessage
-from storage.messages.attached import with_file_text
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +22,7 @@ DESCRIBE = (
 
 
 async def read_surroundings(
-    platform: Platform, question: Post, services: Services | None = None
+    platform: Platform, question: Post, services: Services
 ) -> list[NewMessage]:
     """An answer without them is better than none, so a failure gives nothing."""
     try:
@@ -36,18 +34,12 @@ async def read_surroundings(
     for post in posts:
         new = new_message_of(post)
         if post.attachments and post.id in (question.reply_to, question.place.thread):
-            if services:
-                new = new._replace(attached=(await read_files(services, platform, post)).text)
-            else:
-                new = new._replace(attached=await read_documents(platform, post))
+            files = await read_files(
+                services, platform, post, asker_id=question.author.id, images=False
+            )
+            new = new._replace(attached=files.text)
         new_messages.append(new)
     return new_messages
-
-
-async def read_documents(platform: Platform, post: Post) -> str:
-    """The text of a message's files, where no model is going to look at its images."""
-    files = await read_attachments(platform, post.attachments)
-    return with_file_text(attached_of(post), storable(files.text))
 
 
 async def describe(model: MeteredModel, images: Sequence[Image]) -> str:

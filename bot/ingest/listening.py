@@ -28,7 +28,7 @@ class Listening:
         if post.attachments:
             # Alone, so that files are downloaded only for a message that was stored.
             if await self._store(address, [new]):
-                await read_files(self._services, platform, post)
+                await read_files(self._services, platform, post, images=False)
         elif new.text or new.attached:
             await self._store_with_others(address, new)
 

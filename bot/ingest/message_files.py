@@ -14,15 +14,26 @@ from storage.messages import attached, files, log
 from storage.messages.appending import NewMessage
 
 
-async def read_files(services: Services, platform: Platform, post: Post) -> Attached:
-    """All that came with a post, its parts too. If the post is stored, it gains the files' text."""
+async def read_files(
+    services: Services,
+    platform: Platform,
+    post: Post,
+    *,
+    asker_id: str | None = None,
+    images: bool = True,
+) -> Attached:
+    """All that came with a post, its parts too. If the post is stored, it gains the files' text.
+
+    The files wait for their author's turn, unless they are read for someone else's question.
+    """
     if not post.attachments:
         return Attached(attached_of(post))
     conversation_id = post.place.conversation
     # They are noted first, so that a file which is deleted while it is being read stays out.
     if known := [(a.id, storable(piece_of(a).header)) for a in post.attachments if a.id]:
         await services.database.write(files.note, conversation_id, post.id, known)
-    read = await read_attachments(platform, post.attachments)
+    person_id = asker_id or post.author.id
+    read = await read_attachments(platform, post.attachments, person_id, images=images)
     with_text = partial(attached.with_file_text, source=storable(read.text))
     await _revise(services, conversation_id, post.id, with_text)
     return replace(read, text=with_text(attached_of(post)))

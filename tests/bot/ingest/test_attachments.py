@@ -1,15 +1,25 @@
+import asyncio
 import io
 import mimetypes
+import threading
+import zipfile
+from dataclasses import replace
+from datetime import date
 
+import docx
+import openpyxl
+import pptx
 import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
 from PIL import Image
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from adapters.platform import PlatformError
 from adapters.posts import Attachment
-from bot.ingest import attachments
 from bot.ingest.attachments import MAX_CHARACTERS, MAX_FILES, names_only, read_attachments
+from bot.ingest.files import documents, formats
 
 
 class Host:
@@ -61,14 +71,14 @@ def picture(mode, size, image_format, **options):
 async def test_text_code_and_pdfs_are_read_under_their_names():
     attached = await read(
         {
-            "notes.txt": b"\xef\xbb\xbfcaf\xc3\xa9\r\n\xff",
+            "notes.txt": b"\xef\xbb\xbfcaf\xc3\xa9\r\nau lait",
             "Makefile": b"all:\n",
             "logo.svg": b"<svg/>",
             "plan.pdf": pdf(says("Launch in May"), says("Budget 12")),
         }
     )
     assert attached.text == (
-        "[file: notes.txt]\ncafé\n\ufffd\n[file: Makefile]\nall:\n[file: logo.svg]\n<svg/>\n"
+        "[file: notes.txt]\ncafé\nau lait\n[file: Makefile]\nall:\n[file: logo.svg]\n<svg/>\n"
         "[file: plan.pdf]\nLaunch in May\n\nBudget 12"
     )
     assert attached.notes == attached.images == ()
@@ -89,8 +99,18 @@ async def test_typescript_is_read_though_it_is_labelled_as_video():
         ("a.png", picture("RGB", (500, 500), "PNG")[:100], "damaged"),
         ("a.png", picture("RGB", (5, 5), "TIFF"), "not a PNG"),
         ("a.png", picture("1", (8000, 8000), "PNG"), "megapixels"),
+        ("a.png", picture("1", (1, 70_000), "PNG"), "pixels long"),
     ],
-    ids=["binary", "encrypted", "scanned", "broken pdf", "cut image", "other image", "huge image"],
+    ids=[
+        "binary",
+        "encrypted",
+        "scanned",
+        "broken pdf",
+        "cut image",
+        "other image",
+        "huge",
+        "long",
+    ],
 )
 async def test_an_unreadable_file_is_named_and_explained(name, content, cause):
     attached = await read({name: content})
@@ -126,13 +146,13 @@ async def test_long_files_share_the_characters_and_short_ones_stay_whole():
 
 
 async def test_a_pdf_is_read_up_to_the_page_limit():
-    attached = await read({"a.pdf": pdf(*[says("leaf")] * (attachments.MAX_PDF_PAGES + 1))})
-    assert attached.text.count("leaf") == attachments.MAX_PDF_PAGES
+    attached = await read({"a.pdf": pdf(*[says("leaf")] * (formats.MAX_PDF_PAGES + 1))})
+    assert attached.text.count("leaf") == formats.MAX_PDF_PAGES
     assert "is long" in attached.notes[0]
 
 
 async def test_a_pdf_that_takes_too_long_is_given_up(monkeypatch):
-    monkeypatch.setattr(attachments, "MAX_PDF_SECONDS", 0.5)
+    monkeypatch.setattr(documents, "MAX_SECONDS", 0.5)
     attached = await read({"a.pdf": pdf(says("x") * 10**6)})
     assert "too complex" in attached.notes[0]
 
@@ -156,3 +176,120 @@ async def test_images_are_turned_upright_scaled_down_and_stripped():
 def test_a_name_stays_on_one_line():
     files = [attachment("a\nAda: hi.txt"), Attachment("b.PNG", "", 1, "")]
     assert names_only(files) == "[file: a Ada: hi.txt]\n[image: b.PNG]"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("name;town\nRenée;Besançon", "cp1252"),
+        ("The meeting is on Monday. It’s at 10 – bring 45 €.", "cp1252"),
+        ("会议改到周五下午三点。", "gbk"),
+        ("会議は金曜日の午後三時です。", "cp932"),
+        ("Встреча перенесена на пятницу.", "cp1251"),
+        ("started\nstopped", "utf-16"),
+        ("started\nstopped", "utf-16-le"),
+    ],
+)
+async def test_text_is_read_as_windows_saves_it(text, encoding):
+    attached = await read({"a.txt": text.replace("\n", "\r\n").encode(encoding)})
+    assert (attached.text, attached.notes) == (f"[file: a.txt]\n{text}", ())
+
+
+async def test_a_coloured_log_is_read_without_its_colours():
+    attached = await read({"ci.log": b"\x1b[1;31mFAILED\x1b[0m login\n" * 3})
+    assert attached.text == "[file: ci.log]" + "\nFAILED login" * 3
+
+
+def saved(document):
+    output = io.BytesIO()
+    document.save(output)
+    return output.getvalue()
+
+
+async def test_a_word_file_is_read_as_it_now_stands_with_its_tables_and_footer():
+    document = docx.Document()
+    paragraph = document.add_paragraph("Launch in ")
+    for change in ("del", "delText", "April"), ("ins", "t", "May"):
+        xml = "<w:{1} {0}><w:r><w:{2}>{3}</w:{2}></w:r></w:{1}>".format(nsdecls("w"), *change)
+        paragraph._p.append(parse_xml(xml))
+    owner, budget = document.add_table(1, 2).rows[0].cells
+    owner.text, budget.text = "Zoë", "1200"
+    document.sections[0].footer.add_paragraph("Draft 3")
+    attached = await read({"Plan.DOCX": saved(document)})
+    assert attached.text == "[file: Plan.DOCX]\nLaunch in May\nZoë | 1200\nDraft 3"
+
+
+async def test_every_sheet_of_a_workbook_is_read_up_to_the_allowance():
+    workbook = openpyxl.Workbook()
+    for row in ["Rent", None, 0.1 + 0.2, date(2025, 3, 4)], [], [None, 7]:
+        workbook.active.append(row)
+    long = workbook.create_sheet("Long")
+    for _ in range(1000):
+        long.append(["x" * 50])
+    attached = await read({"a.xlsx": saved(workbook)})
+    start = "[file: a.xlsx]\nSheet: Sheet\nRent |  | 0.3 | 2025-03-04\n | 7\nSheet: Long\nxxx"
+    assert attached.text.startswith(start)
+    assert "is long" in attached.notes[0]
+
+
+async def test_slides_are_read_with_their_groups_tables_and_notes():
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[1])
+    slide.shapes.title.text = "Roadmap"
+    slide.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "Grouped"
+    slide.shapes.add_table(1, 1, 0, 0, 9, 9).table.cell(0, 0).text = "Q3"
+    slide.notes_slide.notes_text_frame.text = "Smile"
+    attached = await read({"a.pptx": saved(deck)})
+    assert attached.text == "[file: a.pptx]\nSlide 1\nRoadmap\nGrouped\nQ3\nNotes: Smile"
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.xlsx", "a.pptx"])
+async def test_an_office_file_that_cannot_be_opened_says_why(name):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as opened:
+        opened.writestr("other.txt", "words")
+    locked = b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le")
+    assert "damaged" in (await read({name: archive.getvalue()})).notes[0]
+    assert "encrypted" in (await read({name: locked})).notes[0]
+
+
+async def test_a_file_that_the_platform_cannot_give_is_named_and_explained():
+    host, hidden = Host({}), replace(attachment("a.txt"), problem="is hidden by the free plan.")
+    attached = await read_attachments(host, [hidden])
+    assert (attached.text, attached.notes) == ("[file: a.txt]", (f"a.txt {hidden.problem}",))
+    assert host.downloaded == []
+
+
+async def test_a_webp_has_a_lower_limit_as_it_takes_more_memory():
+    huge = picture("L", (3700, 3700), "WEBP", lossless=True, method=0)
+    attached = await read({"a.webp": huge, "b.webp": picture("RGB", (9, 9), "WEBP")})
+    assert attached.notes == ("a.webp is over 13 megapixels. Scale it down.",)
+    assert len(attached.images) == 1
+
+
+async def test_a_large_picture_is_scaled_without_seams():
+    attached = await read({"a.png": picture("P", (3301, 1003), "PNG")})
+    scaled = Image.open(io.BytesIO(attached.images[0].content))
+    assert scaled.width == 1536
+    assert scaled.convert("L").getextrema() == (0, 0)
+
+
+async def test_one_persons_slow_documents_delay_nobody_else(monkeypatch):
+    released = threading.Event()
+
+    def read_document(content, suffix):
+        if content == b"slow":
+            released.wait(30)
+        return documents.read_document(pdf(says("quick")), suffix)
+
+    monkeypatch.setattr("bot.ingest.attachments.read_document", read_document)
+    host = Host({"slow.pdf": b"slow", "b.pdf": b"", "b.png": picture("RGB", (9, 9), "PNG")})
+    slow = asyncio.gather(
+        *(read_attachments(host, [attachment("slow.pdf")], "ada") for _ in range(6))
+    )
+    others = await read_attachments(host, [attachment("b.pdf"), attachment("b.png")], "bo")
+    assert "quick" in others.text
+    assert others.images
+    assert host.downloaded.count("slow.pdf") == 1
+    slow.cancel()
+    released.set()

@@ -1,0 +1,1 @@
+"""Turns a file's bytes into text or a picture, in bounded time and memory."""
