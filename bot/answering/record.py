@@ -1,13 +1,16 @@
 """What is kept of an answer, so that it can be explained and, when its sources go, erased."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from adapters.posts import Author
 from bot.answering.answerer import ModelAnswer
 from bot.ingest.conversion import storable
+from memory.erasure.recording import sources_of
 from memory.types.base import Choice
 from storage.messages.appending import NewMessage
-from storage.messages.replies import NewReply, Report, Source
+from storage.messages.message import Message, MessageKey
+from storage.messages.replies import NewReply
+from storage.messages.reports import Report
 
 
 def record_of(
@@ -21,8 +24,10 @@ def record_of(
     plan = answer.plan
     conversation, question, _ = plan.loaded
     first_id, *later_ids = posted_ids
-    elsewhere = {key for quote in answer.quotes for key in quote.message.conversations}
-    elsewhere.discard(conversation.key)
+    quotes, context = answer.quotes, plan.context
+    # The asker's note about themselves is in no channel, and any answer may show it.
+    in_channels = [quote.message for quote in quotes if quote is not context.about]
+    elsewhere = sorted({key for m in in_channels for key in m.conversations} - {conversation.key})
     reply = NewMessage(
         id=first_id,
         # Straight after its question, so that exchanges stay whole however answers overlap.
@@ -34,22 +39,32 @@ def record_of(
         thread=thread,
         reply_to=question.id,
         addressed=True,
-        drew_on=" ".join(map(str, sorted(elsewhere))) or None,
+        drew_on=" ".join(map(str, elsewhere)) or None,
     )
-    borrowed = [quote.message for quote in plan.context.nearby if not quote.message.key]
-    sources = [
-        *(Source(message.id, message.author_id) for message in (*borrowed, *answer.cited)),
-        *(Source(part_id, bot.id) for part_id in later_ids),
-    ]
     report = Report(
         memory_type=str(choice),
         model=answer.model.name,
         prompt=plan.prompt_to_store().as_text(),
-        source_ids=[message.id for message in plan.prompt.citable.values()],
-        cited_ids=[message.id for message in answer.cited],
+        sources=_keys([*plan.prompt.citable.values(), *(quote.message for quote in answer.found)]),
+        cited=_keys(answer.cited),
         prompt_tokens=plan.prompt.tokens,
         total_tokens=answer.tokens,
         seconds=seconds,
+        drew_on=elsewhere,
+        searches=[],
     )
-    spans = [*plan.context.spans(), (question.time, reply.time)]
-    return NewReply(reply, conversation.epoch, spans, sources, report)
+    taken, leads = sources_of(reply.text, question, quotes, context)
+    return NewReply(
+        reply,
+        report,
+        shown=[question, *answer.cited, *(quote.message for quote in quotes)],
+        epochs={each.key: each.epoch for each in (*plan.scope.others.values(), conversation)},
+        sources={*_keys([question]), *report.cited, *taken},
+        later_ids=later_ids,
+        derived=[span for item in (*context.summary, *context.facts) for span in item.spans],
+        leads=leads,
+    )
+
+
+def _keys(messages: Iterable[Message]) -> list[MessageKey]:
+    return list(dict.fromkeys(key for message in messages if (key := message.key)))

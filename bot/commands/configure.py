@@ -1,10 +1,11 @@
 from adapters.commands import Answer, CommandSpec, Option
 from bot.commands.command import CONFIRM, Command, CommandCall, Refusal, always
-from bot.commands.forget import ALSO_ERASED, receipt
+from bot.commands.forget import described, receipt
 from bot.commands.parsing import whole_number
 from bot.output.wording import counted, literal
 from storage import clock, conversations
 from storage.conversations import Conversation, Setting
+from storage.messages.erasing import Selection
 
 LONGEST_PERSONA = 4_000
 LONGEST_RETENTION_DAYS = 36_500
@@ -49,15 +50,15 @@ async def _retention(call: CommandCall, value: str | None) -> Answer | str:
     number = value.lower().removesuffix("s").removesuffix("ay").removesuffix("d").strip()
     days = min(whole_number(number, "Retention, in days,"), LONGEST_RETENTION_DAYS)
     cutoff = clock.now() - days * clock.DAY
-    older = await call.services.forgetting.count_older(call.conversation, cutoff)
-    if older and not call.confirmed:
-        return call.ask_to_confirm(
-            f"This would erase {counted(older, 'message')} older than {counted(days, 'day')} "
-            f"at once. {ALSO_ERASED}"
-        )
+    if not call.confirmed:
+        going = await call.services.forgetting.preview(call.conversation, Selection(before=cutoff))
+        if going.latest:
+            return call.ask_to_confirm(
+                described(call, going, f" older than {counted(days, 'day')}")
+            )
     erased = await call.services.forgetting.expire(await _save(call, "retention_days", days))
     kept = f"Messages here are kept for {counted(days, 'day')}."
-    return f"{kept} {receipt(erased)}" if older else kept
+    return f"{kept} {receipt(erased)}" if any(erased) else kept
 
 
 async def _share(call: CommandCall, _: str | None) -> str:

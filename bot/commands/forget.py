@@ -1,81 +1,83 @@
-from collections.abc import Sequence
-
 from adapters.commands import Answer, CommandSpec, Option
 from adapters.links import linked_message_id
 from bot.commands.command import CONFIRM, Command, CommandCall, Refusal
 from bot.output.wording import counted, listed, quoted
+from storage.messages.dependents import Preview
 from storage.messages.erasing import Receipt, Selection
 from storage.messages.message import Message
 
-PREVIEWED = 5
 MOST_WORDS = 50
-ALSO_ERASED = "Any replies of mine, summaries and facts that drew on this go too."
 
 
 async def run(call: CommandCall) -> Answer | str:
     what = call.arguments["what"]
-    if what.lower() == "all":
-        return await _everything(call)
-    selection = await _select(call, what)
+    everything = what.lower() == "all"
+    selection = Selection() if everything else await _select(call, what)
     if call.confirmed:
         return receipt(await call.services.forgetting.erase(call.address, selection))
-    messages = await call.services.forgetting.selected(call.conversation, selection)
-    if not messages:
-        return "I hold nothing here that you said."
-    return call.ask_to_confirm(_preview(call, len(messages), messages))
-
-
-async def _everything(call: CommandCall) -> Answer | str:
-    conversation = call.conversation
-    if call.confirmed:
-        return receipt(await call.services.forgetting.erase(call.address, Selection()))
-    if not conversation.size:
-        return "I hold nothing here."
-    latest = await call.services.reader.latest(call.scope, PREVIEWED)
-    later = "No backfill or import will bring this channel's past back."
-    return call.ask_to_confirm(f"{_preview(call, conversation.size, latest)} {later}")
+    going = await call.services.forgetting.preview(call.conversation, selection)
+    if not going.latest:
+        return "I hold nothing here." if everything else "I hold nothing here that you said."
+    later = " No backfill or import will bring this channel's past back." * everything
+    return call.ask_to_confirm(described(call, going) + later)
 
 
 async def _select(call: CommandCall, what: str) -> Selection:
-    """A member reaches only their own messages."""
+    """A member reaches only their own messages, and so does anyone who may not read the past."""
     forgetting, conversation = call.services.forgetting, call.conversation
     if what.lower() == "me":
         return Selection(author_id=call.author.id)
-    author_id = None if await call.is_admin() else call.author.id
+    author_id = None if call.scope.reads_history and await call.is_admin() else call.author.id
     if message_id := linked_message_id(what, conversation.id):
         found = await forgetting.linked(conversation, message_id)
         if not found:
             raise Refusal("I do not hold that message here. Check the link and the channel.")
         if author_id not in (None, found[0].author_id):
             raise Refusal("Only its author or an admin can erase that message.")
+        ids = [found[0].id]
     else:
         words = what.strip("\"'“”‘’").split()
         if not 0 < len(words) <= MOST_WORDS:
             raise Refusal(f"Give me 1 to {MOST_WORDS} words that the messages contain.")
-        found = await forgetting.containing(conversation, words, author_id)
-        if not found:
+        ids = await forgetting.containing(call.scope, words, author_id)
+        if not ids:
             whose = "message of yours" if author_id else "message"
             raise Refusal(f"No {whose} here has all of those words. Try `/memory search`.")
-    return Selection(ids=[message.id for message in found], author_id=author_id)
+    return Selection(ids=ids, author_id=author_id)
 
 
-def _preview(call: CommandCall, count: int, messages: Sequence[Message]) -> str:
-    latest = sorted(messages, key=lambda message: message.position)[-PREVIEWED:]
-    listing = quoted(call.scope, ((message, message.content) for message in latest))
-    sample = f", the latest {PREVIEWED} being" if count > PREVIEWED else ""
-    return f"This would erase {counted(count, 'message')}{sample}:\n{listing}\n\n{ALSO_ERASED}"
+def described(call: CommandCall, going: Preview, which: str = "") -> str:
+    """It counts all that will go, and quotes only what the person may see."""
+    what = _counts(Receipt(going.messages, going.replies), which)
+    if going.replies_elsewhere:
+        what += f" ({going.replies_elsewhere:,} in other channels)"
+    shown = [message for message in going.latest if _may_see(call, message)]
+    listing = quoted(call.scope, ((message, message.content) for message in shown))
+    among = ", among them" * (len(shown) < going.messages + going.replies)
+    sample = f"{among}:\n{listing}\n\n" if shown else ". "
+    return f"This would erase {what}{sample}Summaries and facts made from that go too."
+
+
+def _may_see(call: CommandCall, message: Message) -> bool:
+    is_own = message.author_id == call.author.id and message.conversation == call.conversation.key
+    return is_own or call.scope.allows(message)
 
 
 def receipt(erased: Receipt) -> str:
+    if not any(erased):
+        return "There was nothing to erase."
+    return f"Erased {_counts(erased)} from my memory. The chat itself is unchanged."
+
+
+def _counts(erased: Receipt, which: str = "") -> str:
+    """`which` says more of the messages."""
     counts = (
-        (erased.messages, "message", "messages"),
+        (erased.messages, f"message{which}", f"messages{which}"),
         (erased.replies, "reply of mine", "replies of mine"),
         (erased.summaries, "summary", "summaries"),
         (erased.facts, "fact", "facts"),
     )
-    if not (parts := [counted(*count) for count in counts if count[0]]):
-        return "There was nothing to erase."
-    return f"Erased {listed(parts)} from my memory. The chat itself is unchanged."
+    return listed([counted(*count) for count in counts if count[0]])
 
 
 COMMAND = Command(

@@ -1,18 +1,15 @@
 from adapters.commands import Answer, CommandSpec
 from bot.commands.command import CONFIRM, Command, CommandCall
-from bot.commands.forget import ALSO_ERASED, receipt
-from bot.output.wording import counted
+from bot.commands.forget import described, receipt
 
 
 async def opt_out(call: CommandCall) -> Answer | str:
     services, person_id, reach = call.services, call.author.id, _reach(call)
     if not call.confirmed:
-        held = await services.forgetting.count_by(call.conversation.space, person_id)
-        if held:
-            return call.ask_to_confirm(
-                f"This would erase {counted(held, 'message')} of yours {reach}, and stop me "
-                f"storing more. {ALSO_ERASED}"
-            )
+        going = await services.forgetting.preview_opt_out(call.conversation, person_id)
+        if going.latest:
+            erases = described(call, going, f" of yours {reach}")
+            return call.ask_to_confirm(f"{erases} I would also stop storing what you say.")
     erased = await services.forgetting.opt_out(call.address, person_id)
     return (
         f"You have opted out {reach}: I still answer you, but store nothing that you say. "

@@ -1,30 +1,39 @@
 from adapters.commands import Answer, CommandSpec, File
 from bot.commands.command import Command, CommandCall, Refusal
 from bot.output.wording import counted, literal, quoted
-from storage.messages import replies
+from storage.messages import reports
 
 LISTED_SOURCES = 10
 
 
 async def run(call: CommandCall) -> Answer:
-    conversation, read = call.conversation, call.services.database.read
-    report = await read(replies.last_report, conversation)
-    if report is None:
+    call.require_history()
+    last = await call.services.database.read(reports.last, call.conversation)
+    if last is None:
         raise Refusal("I have no answer here to explain, or it was erased. Ask me something first.")
+    report, messages = last
+    if not call.scope.others.keys() >= set(report.drew_on):
+        raise Refusal(
+            "My last answer here drew on a channel that I cannot show you from here. "
+            "Ask me something yourself, then try again."
+        )
     lines = [
         f"My last answer here came from the model {literal(report.model)} with "
         f"`{report.memory_type}` memory. It took {report.seconds:.1f} s and "
         f"{counted(report.total_tokens, 'token')}."
     ]
-    recalled_ids = [source for source in report.source_ids if source not in report.cited_ids]
-    given = "It was also given" if report.cited_ids else "It was given"
-    for title, ids in (("It cited", report.cited_ids), (given, recalled_ids)):
-        found = await call.services.reader.by_ids(call.scope, ids[:LISTED_SOURCES])
-        if found:
-            found.sort(key=lambda message: message.position)
-            listing = quoted(call.scope, ((message, message.content) for message in found))
-            some = ", among them" if len(ids) > LISTED_SOURCES else ""
-            lines.append(f"{title} {counted(len(set(ids)), 'older message')}{some}:\n{listing}")
+    if report.searches:
+        searches = "".join(f"\n- {literal(search)}" for search in report.searches)
+        lines.append(f"It made {counted(len(report.searches), 'search', 'searches')}:{searches}")
+    recalled = [source for source in report.sources if source not in report.cited]
+    given = "It was also given" if report.cited else "It was given"
+    for title, keys in (("It cited", report.cited), (given, recalled)):
+        found = [messages[key] for key in dict.fromkeys(keys) if key in messages]
+        if found := [message for message in found if call.scope.allows(message)]:
+            listed = sorted(found[:LISTED_SOURCES], key=lambda message: message.position)
+            listing = quoted(call.scope, ((message, message.content) for message in listed))
+            some = ", among them" if len(found) > LISTED_SOURCES else ""
+            lines.append(f"{title} {counted(len(found), 'older message')}{some}:\n{listing}")
     lines.append(
         f"The file holds the whole prompt, which I estimated at {report.prompt_tokens:,} tokens."
     )

@@ -1,17 +1,28 @@
 """Every reason to forget, each a selection of messages handed to the one erasing path."""
 
+import asyncio
 import re
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from uuid import uuid4
 
 from memory.erasure import policy
+from memory.erasure.policy import Progress
+from memory.erasure.tracing import Tracer
+from memory.scope import Scope
 from storage import clock, conversations, memberships, people
 from storage.conversations import Address, Conversation
 from storage.database import Database, Sql
-from storage.messages import cutoffs, erasing, log, replies
+from storage.messages import cutoffs, dependents, erasing, log, pending, replies, untraced
 from storage.messages.appending import NewMessage
+from storage.messages.dependents import Preview
 from storage.messages.erasing import Receipt, Selection
 from storage.messages.message import StoredMessage
+
+PREVIEWED = 5
+# Between two slices, the database is left to others for this long.
+PAUSE_SECONDS = 0.005
+WAIT_SECONDS = 0.02
 
 # Letters of the scripts that put spaces between words, where "cat" must not match "category".
 _SPACED_LETTER = r"[0-9a-z\u00c0-\u052f]"
@@ -20,36 +31,49 @@ _SPACED_LETTER = r"[0-9a-z\u00c0-\u052f]"
 class Forgetting:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._tracer = Tracer(database)
+        self._requests: set[str] = set()
+        """Those that this process is working on. Each erasure's name starts with its request's."""
 
     async def erase(self, address: Address, selection: Selection) -> Receipt:
-        return await self._database.write(_erase, address, selection)
+        """Erase messages with all that came of them. It is on disk when this returns."""
+        with self._request() as name:
+            progress = await self._database.write(_erase, address, selection, name)
+            receipt = await self._finish(name, progress)
+        await self._database.flush()
+        return receipt
 
     async def edit(self, conversation: Conversation, new: NewMessage) -> None:
-        await self._database.write(policy.replace, conversation.key, new)
+        await self._change(lambda sql, name: policy.edit(sql, conversation.key, new, name))
 
-    async def attach(self, conversation_id: str, message_id: str, attached: str) -> None:
-        await self._database.write(policy.attach, conversation_id, message_id, attached)
+    async def attach(
+        self, conversation_id: str, message_id: str, attached: str | Callable[[str], str]
+    ) -> None:
+        """Set what came with a message. A function is given the stored text, in the transaction."""
+        change = attached if callable(attached) else lambda _: attached
+        await self._change(
+            lambda sql, name: policy.attach(sql, conversation_id, message_id, change, name)
+        )
 
     async def erase_thread(self, conversation_id: str, thread: str) -> None:
         await self.erase(Address(conversation_id), Selection(thread=thread))
 
     async def erase_channel(self, conversation_id: str) -> None:
-        await self._database.write(_erase_channel, Address(conversation_id))
+        await self._erase_in_many(lambda sql, name: _close_channel(sql, conversation_id, name))
 
     async def erase_space(self, space: str) -> None:
-        for conversation in await self._database.read(conversations.in_space, space):
-            await self._database.write(_close, conversation)
-        await self._database.write(_leave, space)
+        await self._erase_in_many(lambda sql, name: _leave(sql, space, name))
 
     async def opt_out(self, address: Address, person_id: str) -> Receipt:
-        return await self._database.write(_opt_out, address, person_id)
+        return await self._erase_in_many(lambda sql, name: _opt_out(sql, address, person_id, name))
 
     async def opt_in(self, address: Address, person_id: str) -> bool:
         """False if they had not opted out."""
         return await self._database.write(_opt_in, address, person_id)
 
     async def expire(self, conversation: Conversation) -> Receipt:
-        """Erase what is older than the conversation's retention."""
+        """Erase what is older than the conversation's retention, or was left by a crash."""
+        await self.wait_for(conversation)
         if not conversation.retention_days:
             return Receipt()
         cutoff = clock.now() - conversation.retention_days * clock.DAY
@@ -57,59 +81,127 @@ class Forgetting:
             return Receipt()
         return await self.erase(Address(conversation.id), Selection(before=cutoff))
 
-    async def count_older(self, conversation: Conversation, time: int) -> int:
-        return await self._database.read(log.count_before, conversation, time)
+    async def wait_for(self, conversation: Conversation) -> None:
+        """Wait until no erasure is under way in a conversation, so that it may be read."""
+        while names := await self._database.read(pending.erasures, conversation.key):
+            if not await self._resume(names):
+                await asyncio.sleep(WAIT_SECONDS)
 
-    async def count_by(self, space: str, author_id: str) -> int:
-        return await self._database.read(log.count_by, space, author_id)
+    async def catch_up(self) -> None:
+        """Finish the erasures that a crash cut short, and trace the replies that need it."""
+        await self._resume(await self._database.read(pending.erasures))
+        for key in await self._database.read(untraced.conversation_keys):
+            await self._tracer.trace(key)
 
-    async def selected(
-        self, conversation: Conversation, selection: Selection
-    ) -> list[StoredMessage]:
-        return await self._database.read(erasing.selected, conversation, selection)
+    async def preview(self, conversation: Conversation, selection: Selection) -> Preview:
+        return await self._preview([conversation.key], selection)
+
+    async def preview_opt_out(self, conversation: Conversation, person_id: str) -> Preview:
+        found = await self._database.read(conversations.in_space, conversation.space)
+        return await self._preview([each.key for each in found], Selection(author_id=person_id))
 
     async def linked(self, conversation: Conversation, message_id: str) -> list[StoredMessage]:
         """The message of that ID, or the long reply that it is a later part of."""
         return await self._database.read(replies.whole_message, conversation, message_id)
 
     async def containing(
-        self, conversation: Conversation, words: Sequence[str], author_id: str | None
-    ) -> list[StoredMessage]:
-        """The messages that hold every one of `words`, whole, in any letter case."""
+        self, scope: Scope, words: Sequence[str], author_id: str | None
+    ) -> list[str]:
+        """The IDs of the messages that hold every one of `words`, whole, in any letter case."""
         matches = _having_all([word.casefold() for word in words])
-        return await self._database.read(erasing.matching, conversation, matches, author_id)
+        return await self._database.read(
+            erasing.matching, scope.home, matches, scope.allows, author_id
+        )
+
+    async def _preview(self, keys: list[int], selection: Selection) -> Preview:
+        for key in set(await self._database.read(untraced.conversation_keys)).intersection(keys):
+            await self._tracer.trace(key)
+        return await self._database.read(dependents.preview, keys, selection, PREVIEWED)
+
+    @contextmanager
+    def _request(self, name: str | None = None) -> Iterator[str]:
+        name = name or uuid4().hex
+        self._requests.add(name)
+        try:
+            yield name
+        finally:
+            self._requests.discard(name)
+
+    async def _change(self, change: Callable[[Sql, str], Progress]) -> None:
+        with self._request() as name:
+            while (progress := await self._database.write(change, name)).state == "untraced":
+                await self._tracer.trace(progress.conversation)
+            await self._finish(name, progress)
+
+    async def _erase_in_many(self, begin: Callable[[Sql, str], list[Conversation]]) -> Receipt:
+        """The smallest go first, as each conversation's questions wait until it is done."""
+        receipt = Receipt()
+        with self._request() as name:
+            begun = await self._database.write(begin, name)
+            for conversation in sorted(begun, key=lambda each: each.size):
+                receipt = receipt.plus(await self._finish(_name_in(conversation, name)))
+        await self._database.flush()
+        return receipt
+
+    async def _resume(self, names: Sequence[str]) -> bool:
+        """Finish one or more of those erasures, or return False if all are in hand."""
+        resumed = False
+        for name in names:
+            if self._requests.isdisjoint((name, name.partition(" ")[0])):
+                with self._request(name):
+                    await self._finish(name)
+                resumed = True
+        return resumed
+
+    async def _finish(self, name: str, progress: Progress | None = None) -> Receipt:
+        progress = progress or await self._database.write(policy.work, name)
+        receipt = progress.receipt
+        while progress.state != "done":
+            if progress.state == "untraced":
+                await self._tracer.trace(progress.conversation)
+            else:
+                await asyncio.sleep(PAUSE_SECONDS)
+            progress = await self._database.write(policy.work, name)
+            receipt = receipt.plus(progress.receipt)
+        return receipt
 
 
-def _erase(sql: Sql, address: Address, selection: Selection) -> Receipt:
-    return policy.erase(sql, conversations.enter(sql, address).key, selection)
+def _name_in(conversation: Conversation, request: str) -> str:
+    return f"{request} {conversation.key}"
 
 
-def _erase_channel(sql: Sql, address: Address) -> None:
-    channel = conversations.enter(sql, address)
-    for conversation in conversations.in_space(sql, channel.space):
-        if channel.id in (conversation.id, conversation.parent):
-            _close(sql, conversation)
+def _erase(sql: Sql, address: Address, selection: Selection, name: str) -> Progress:
+    return policy.erase(sql, conversations.enter(sql, address).key, selection, name)
 
 
-def _close(sql: Sql, conversation: Conversation) -> None:
-    policy.erase(sql, conversation.key, Selection())
-    conversations.reset(sql, conversation.key)
+def _close_channel(sql: Sql, conversation_id: str, request: str) -> list[Conversation]:
+    channel = conversations.enter(sql, Address(conversation_id))
+    in_space = conversations.in_space(sql, channel.space)
+    return _close(sql, [each for each in in_space if channel.id in (each.id, each.parent)], request)
 
 
-def _leave(sql: Sql, space: str) -> None:
+def _leave(sql: Sql, space: str, request: str) -> list[Conversation]:
+    closed = _close(sql, conversations.in_space(sql, space), request)
     people.forget_space(sql, space)
     memberships.end(sql, space)
+    return closed
 
 
-def _opt_out(sql: Sql, address: Address, person_id: str) -> Receipt:
+def _close(sql: Sql, closing: list[Conversation], request: str) -> list[Conversation]:
+    for conversation in closing:
+        policy.begin(sql, conversation.key, Selection(), _name_in(conversation, request))
+        conversations.reset(sql, conversation.key)
+    return closing
+
+
+def _opt_out(sql: Sql, address: Address, person_id: str, request: str) -> list[Conversation]:
     space = conversations.space_of(address.id)
     conversations.lock_space(sql, space)
-    receipts = [
-        policy.erase(sql, conversation.key, Selection(author_id=person_id))
-        for conversation in conversations.in_space(sql, space)
-    ]
+    in_space = conversations.in_space(sql, space)
+    for each in in_space:
+        policy.begin(sql, each.key, Selection(author_id=person_id), _name_in(each, request))
     people.set_opted_out(sql, space, person_id, True)
-    return reduce(Receipt.plus, receipts, Receipt())
+    return in_space
 
 
 def _opt_in(sql: Sql, address: Address, person_id: str) -> bool:

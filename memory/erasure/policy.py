@@ -1,113 +1,196 @@
-"""What goes with a message that is erased or edited. Each function is one transaction."""
+"""What goes with a message that is erased or edited. Each function is one short transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+from uuid import uuid4
 
-from memory.erasure import dependents
-from memory.recall.words import content_words
+from memory.erasure.repeats import Wording
 from storage import clock, conversations
-from storage.conversations import Address, Conversation
+from storage.conversations import Conversation
 from storage.database import Sql
-from storage.messages import appending, cutoffs, erasing, log, replies, tombstones
+from storage.messages import (
+    appending,
+    attached,
+    cutoffs,
+    dependents,
+    erasing,
+    log,
+    pending,
+    reports,
+    sources,
+    tombstones,
+    untraced,
+)
 from storage.messages.appending import NewMessage
 from storage.messages.erasing import Receipt, Selection
-from storage.messages.message import StoredMessage
+from storage.messages.log import Erasure
+from storage.messages.message import MessageKey, StoredMessage
+from storage.messages.pending import MOST_AT_ONCE, Part
+
+MOST_ROUNDS = 8
+MOST_PRUNINGS = 50
 
 
-def erase(sql: Sql, key: int, selection: Selection) -> Receipt:
-    """Erase messages with all that came of them, and bar their return."""
+class Progress(NamedTuple):
+    state: Literal["done", "more", "untraced"]
+    """With "untraced", nothing more can be done until the conversation's replies are traced."""
+    conversation: int = 0
+    receipt: Receipt = Receipt()
+
+
+def begin(sql: Sql, key: int, selection: Selection, erasure: str) -> None:
+    """From here on the conversation is closed to readers, and the messages cannot come back."""
     conversation = conversations.lock(sql, key)
-    messages = erasing.selected(sql, conversation, selection)
-    stored_ids = [message.id for message in messages]
-    unstored_ids = _unstored_ids(sql, conversation, selection, stored_ids)
-    _keep_out(sql, conversation, selection, [*stored_ids, *unstored_ids])
-    if len(messages) == conversation.size:
-        return erasing.remove(sql, conversation, messages, dependent_seqs=())
-
-    made_from = _replies_made_from(sql, conversation, unstored_ids)
-    # Nobody took back a reply that merely grew old, so later ones may keep its turns of phrase.
-    withdrawn = [m for m in messages if m.kind != "bot"] if selection.before else messages
-    dependent_seqs = {
-        *replies.answering(sql, conversation, messages),
-        *replies.made_from(sql, conversation, stored_ids),
-        *_with_dependents(sql, conversation, [*withdrawn, *made_from]),
-    }
-    return erasing.remove(sql, conversation, messages, dependent_seqs)
-
-
-def _unstored_ids(
-    sql: Sql, conversation: Conversation, selection: Selection, stored_ids: Sequence[str]
-) -> list[str]:
-    """What is selected but not in the log, such as a thread that was read for one answer."""
-    if selection.author_id is None:
-        named = selection.ids or ()
-    elif selection.ids is None:
-        named = replies.source_ids(sql, conversation, selection.author_id)
-    else:
-        return []  # Nothing shows that these are the author's.
-    return list(set(named).difference(stored_ids))
-
-
-def _keep_out(sql: Sql, conversation: Conversation, selection: Selection, ids: list[str]) -> None:
-    tombstones.add(sql, conversation, ids)
     if selection.ids is None:
         until, author_id = selection.before or clock.now(), selection.author_id
         cutoffs.add(sql, conversation, until, author_id=author_id, thread=selection.thread)
+    pending.add(sql, erasure, conversation, selection)
 
 
-def _replies_made_from(
-    sql: Sql, conversation: Conversation, unstored_ids: list[str]
-) -> list[StoredMessage]:
-    """The replies made from messages that were never stored: all that is known of their words."""
-    tied = replies.made_from(sql, conversation, unstored_ids)
-    standing = log.by_seqs(sql, conversation, list(tied))
-    erased_earlier = list(tied.difference(reply.seq for reply in standing))
-    later_replies = dependents.holders(sql, conversation, erased_earlier)
-    replies.forget(sql, conversation, erased_earlier)
-    return [*standing, *log.by_seqs(sql, conversation, later_replies)]
+def erase(sql: Sql, key: int, selection: Selection, erasure: str | None = None) -> Progress:
+    """Begin an erasure, and do its first slice. That is the whole of most."""
+    erasure = erasure or uuid4().hex
+    begin(sql, key, selection, erasure)
+    return work(sql, erasure)
 
 
-def _with_dependents(
-    sql: Sql, conversation: Conversation, sources: Sequence[StoredMessage]
-) -> list[int]:
-    """The seqs of `sources` and of the replies that repeat them."""
-    seqs = [source.seq for source in sources]
-    repeating = dependents.trace(sql, conversation, sources)
-    replies.forget(sql, conversation, seqs)
-    return [*seqs, *repeating]
+def work(sql: Sql, erasure: str) -> Progress:
+    """Do one slice. It locks a single conversation, so it cannot deadlock with a reply."""
+    receipt, locked = Receipt(), None
+    for _ in range(MOST_ROUNDS):
+        if (part := pending.first_part(sql, erasure)) is None:
+            return Progress("done", receipt=receipt)
+        key, seqs = pending.peek(sql, erasure) or (part.conversation, [])
+        if locked is None:
+            # Another process may have done this slice while this one waited for the lock.
+            locked = conversations.lock(sql, key)
+            continue
+        if key != locked.key or receipt.messages + receipt.replies >= MOST_AT_ONCE // 2:
+            break
+        if key == part.conversation and untraced.exist(sql, key):
+            return Progress("untraced", key, receipt)
+        if seqs:
+            receipt = receipt.plus(_remove(sql, part, locked, seqs))
+        elif part.selected:
+            pending.drop(sql, part)
+        else:
+            _select(sql, part, locked)
+    return Progress("more", receipt=receipt)
 
 
-def replace(sql: Sql, key: int, new: NewMessage) -> None:
-    """An edit: erase the old text, and put the new in its place."""
+def _select(sql: Sql, part: Part, conversation: Conversation) -> None:
+    """Queue the part's next messages, and after the last of them, those that are not stored."""
+    seqs = pending.next_selected(sql, part)
+    pending.enqueue(sql, part.erasure, conversation.key, seqs)
+    if part.selection.ids is not None or len(seqs) < MOST_AT_ONCE:
+        selection, keys = part.selection, [conversation.key]
+        pending.enqueue_found(sql, part.erasure, selection.unstored(keys))
+        text, parameters = selection.unstored(keys, "DISTINCT message_id")
+        ids = [message_id for (message_id,) in sql.rows(text, *parameters)]
+        # With an author, nothing shows that the IDs of messages which are not stored are theirs.
+        ids += selection.ids if selection.ids and selection.author_id is None else ()
+        tombstones.add(sql, conversation, ids)
+        erasing.forget_files(sql, conversation, ids)
+        erasing.raise_epoch(sql, conversation)
+        pending.mark_selected(sql, part)
+
+
+def _remove(sql: Sql, part: Part, conversation: Conversation, seqs: list[int]) -> Receipt:
+    key, before = conversation.key, part.selection.before
+    if before is None:
+        _queue_replies(sql, part.erasure, key, seqs)
+    else:
+        only_from_these = dependents.made_only_from(dependents.of_seqs(key, seqs), before)
+        pending.enqueue_found(sql, part.erasure, only_from_these)
+        sources.keep_ids(sql, key, seqs)
+    receipt = erasing.remove(sql, conversation, seqs)
+    pending.dequeue(sql, part.erasure, key, seqs)
+    _prune(sql, key, seqs)
+    return receipt
+
+
+def _queue_replies(sql: Sql, erasure: str, key: int, seqs: list[int]) -> None:
+    going = dependents.with_replies(dependents.of_seqs(key, seqs), erasure)
+    pending.enqueue_found(sql, erasure, going)
+    sources.cut(sql, key, seqs)
+
+
+def _prune(sql: Sql, key: int, seqs: list[int]) -> None:
+    """What a very long chain of expired replies leaves behind is only IDs."""
+    waiting = [(key, seqs)]
+    for _ in range(MOST_PRUNINGS):
+        if waiting:
+            waiting += sources.by_conversation(sources.prune(sql, *waiting.pop())).items()
+
+
+def edit(sql: Sql, key: int, new: NewMessage, erasure: str) -> Progress:
+    """Put a message's new version in the place of its old one."""
     conversation = conversations.lock(sql, key)
-    if found := log.by_ids(sql, conversation, [new.id]):
-        _replace_stored(sql, conversation, found[0], new)
-    elif new.edited:  # A pin or a preview is no edit.
-        tombstones.add(sql, conversation, [tombstones.edit_mark(new.id)])
-        made_from = _replies_made_from(sql, conversation, [new.id])
-        erasing.remove(sql, conversation, [], _with_dependents(sql, conversation, made_from))
+    for old in log.by_ids(sql, conversation, [new.id]):
+        if old.edited and new.edited and new.edited < old.edited:
+            return Progress("done")
+        new = new._replace(attached=attached.after_edit(old.attached, new.attached))
+        return _replace(sql, conversation, old, new, erasure)
+    if not new.edited:  # A pin or a preview is no edit.
+        return Progress("done")
+    if untraced.exist(sql, key):
+        return Progress("untraced", key)
+    tombstones.add(sql, conversation, [tombstones.edit_mark(new.id)])
+    erasing.raise_epoch(sql, conversation)
+    pending.enqueue_found(sql, erasure, Selection(ids=[new.id]).unstored([key]))
+    return erase(sql, key, Selection(ids=[]), erasure)
 
 
-def _replace_stored(
-    sql: Sql, conversation: Conversation, old: StoredMessage, new: NewMessage
-) -> None:
-    unchanged = (old.text, old.attached) == (new.text, new.attached)
-    overtaken = bool(old.edited and new.edited and new.edited < old.edited)
-    if unchanged or overtaken:
-        return
-    kept_words = content_words(f"{new.text}\n{new.attached}")
-    dependent_seqs = dependents.trace(sql, conversation, [old], except_words=kept_words)
-    only_grew = new.text == old.text and len(new.attached) > len(old.attached)
-    erasing.remove(sql, conversation, [old], dependent_seqs, keep_report=only_grew)
-    in_place = new._replace(
-        time=old.time, thread=old.thread, reply_to=old.reply_to, addressed=old.addressed
+def attach(
+    sql: Sql, conversation_id: str, message_id: str, change: Callable[[str], str], erasure: str
+) -> Progress:
+    """Change the text that came with a stored message."""
+    if found := conversations.find(sql, conversation_id):
+        conversation = conversations.lock(sql, found.key)
+        for old in log.by_ids(sql, conversation, [message_id]):
+            # An edit may have removed the files meanwhile.
+            if old.attached:
+                new = NewMessage.of(old)._replace(attached=change(old.attached))
+                return _replace(sql, conversation, old, new, erasure)
+    return Progress("done")
+
+
+def _replace(
+    sql: Sql, conversation: Conversation, old: StoredMessage, new: NewMessage, erasure: str
+) -> Progress:
+    if (old.text, old.attached) == (new.text, new.attached):
+        return Progress("done")
+    key, kept = conversation.key, attached.split(new.attached)
+    lost = [
+        piece
+        for piece in attached.split(old.attached)
+        if not any(piece.header == header and piece.body in body for header, body in kept)
+    ]
+    taken_back = new.text != old.text or any(piece.is_file for piece in lost)
+    if (taken_back or lost) and untraced.exist(sql, key):
+        return Progress("untraced", key)
+    if taken_back:
+        _queue_replies(sql, erasure, key, [old.seq])
+    elif lost:
+        _queue_repeats(sql, erasure, old.key, attached.joined(lost), f"{new.text}\n{new.attached}")
+
+    erasing.blank(sql, conversation, [Erasure(old.seq, old.time)])
+    in_place = NewMessage.of(old)._replace(
+        author=new.author, text=new.text, attached=new.attached, edited=new.edited or old.edited
     )
     appending.insert(sql, conversation, [in_place], claimed=old.addressed)
+    if not taken_back or old.kind == "bot":
+        sources.move(sql, old.key, conversation.last_seq + 1, same_words=not (taken_back or lost))
+    if not (taken_back or lost):
+        return Progress("done")
+    pending.dequeue(sql, erasure, key, [conversation.last_seq + 1])
+    reports.drop_holding(sql, key, [old.time])
+    return erase(sql, key, Selection(ids=[]), erasure)
 
 
-def attach(sql: Sql, conversation_id: str, message_id: str, attached: str) -> None:
-    """Give a stored message the text of its files, which takes a while to read."""
-    conversation = conversations.enter(sql, Address(conversation_id))
-    for message in log.by_ids(sql, conversation, [message_id]):
-        # An edit may have removed the files meanwhile.
-        if message.attached:
-            replace(sql, conversation.key, NewMessage.of(message)._replace(attached=attached))
+def _queue_repeats(sql: Sql, erasure: str, source: MessageKey, lost: str, kept: str) -> None:
+    """When a preview or a forward goes from a message, only the replies that repeated it go."""
+    for key, seqs in sources.by_conversation(sources.replies_from(sql, source)).items():
+        replies = log.by_seqs(sql, conversations.get(sql, key), seqs)
+        repeats = [r.seq for r in replies if Wording(r.text, kept).sources({source: lost})]
+        pending.enqueue(sql, erasure, key, repeats)

@@ -70,6 +70,10 @@ class Database(ABC):
         """
 
     @abstractmethod
+    async def flush(self) -> None:
+        """Wait until all that has been committed would outlast a power cut."""
+
+    @abstractmethod
     async def scrub(self) -> None:
         """Remove what the engine's files still hold of erased rows, where it can."""
 

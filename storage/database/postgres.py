@@ -240,6 +240,9 @@ class PostgresDatabase(Database):
     ) -> T:
         return await self._run(lambda sql: work(sql, *args, **kwargs), _WRITING)
 
+    async def flush(self) -> None:
+        """Nothing to do: the server syncs each commit."""
+
     async def scrub(self) -> None:
         """Nothing to do: the server's own vacuum decides when dead rows leave its files."""
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -142,9 +143,18 @@ def _write_group(connection: sqlite3.Connection, group: Sequence[_Work]) -> list
 def _empty_log(connection: sqlite3.Connection) -> None:
     # A long read elsewhere, such as a backup, must not hold up the writer: the next scrub retries.
     connection.executescript(
-        "PRAGMA busy_timeout=250; PRAGMA wal_checkpoint(TRUNCATE);"
+        "PRAGMA busy_timeout=50; PRAGMA wal_checkpoint(TRUNCATE);"
         f"PRAGMA busy_timeout={LOCK_WAIT_MS};"
     )
+
+
+def _sync_log(path: Path) -> None:
+    """SQLite syncs its log only at a checkpoint. It holds no lock on it that closing could drop."""
+    try:
+        with Path(f"{path.resolve()}-wal").open("r+b") as log:
+            os.fsync(log)
+    except OSError as error:
+        raise StorageError(_FIXES[sqlite3.SQLITE_IOERR]) from error
 
 
 class _Thread(aiosqlite.Connection):
@@ -168,7 +178,8 @@ class _Thread(aiosqlite.Connection):
 class SqliteDatabase(Database):
     shared = False
 
-    def __init__(self, writer: _Thread, readers: Sequence[_Thread]) -> None:
+    def __init__(self, path: Path, writer: _Thread, readers: Sequence[_Thread]) -> None:
+        self._path = path
         self._writer = writer
         self._readers = readers
         # Last in, first out: one reader's page cache stays warm while the load is light.
@@ -189,7 +200,7 @@ class SqliteDatabase(Database):
             for thread in threads:
                 await thread.close()
             raise
-        return cls(threads[0], threads[1:])
+        return cls(path, threads[0], threads[1:])
 
     async def read(
         self, work: Callable[Concatenate[Sql, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -225,6 +236,9 @@ class SqliteDatabase(Database):
                     future.set_exception(outcome)
                 else:
                     future.set_result(outcome)
+
+    async def flush(self) -> None:
+        await asyncio.to_thread(_sync_log, self._path)
 
     async def scrub(self) -> None:
         await self._writer.run(_empty_log)

@@ -1,15 +1,20 @@
 """Selects messages, and removes them with their summaries, facts and index entries."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from storage.conversations import Conversation
 from storage.database import Sql
 from storage.derived import facts, index, summaries
-from storage.messages import log, replies, tombstones
+from storage.messages import log, reports, tombstones
 from storage.messages.log import Erasure
 from storage.messages.message import StoredMessage
+
+
+class Query(NamedTuple):
+    text: str
+    parameters: Sequence[object]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +25,48 @@ class Selection:
     author_id: str | None = None
     thread: str | None = None
     before: int | None = None
+    """Selects messages that have grown old. As nobody took them back, later replies stay."""
+
+    def stored(self, keys: list[int]) -> Query:
+        """A query for the conversation and seq of each, in the conversations of `keys`."""
+        return _where(
+            "SELECT conversation, seq FROM messages WHERE erased_in_epoch IS NULL",
+            {
+                **_among(keys),
+                "id IN ?": None if self.ids is None else list(self.ids),
+                "author_id = ?": self.author_id,
+                "thread = ?": self.thread,
+                "time < ?": self.before,
+            },
+        )
+
+    def unstored(self, keys: list[int], columns: str = "conversation, seq") -> Query:
+        """The same for the sources that are not in the log. They have no thread or time."""
+        applies = self.thread is None and self.before is None
+        return _where(
+            f"SELECT {columns} FROM unstored_sources WHERE {applies}",
+            {
+                **_among(keys),
+                "message_id IN ?": None if self.ids is None else list(self.ids),
+                "author_id = ?": self.author_id,
+            },
+        )
+
+
+def _among(keys: list[int]) -> dict[str, object]:
+    """With an equality, the planner can read one conversation in the order of an index."""
+    return {"conversation = ?": keys[0]} if len(keys) == 1 else {"conversation IN ?": keys}
+
+
+def _where(start: str, conditions: dict[str, object]) -> Query:
+    given = {condition: value for condition, value in conditions.items() if value is not None}
+    return Query(" AND ".join([start, *given]), list(given.values()))
 
 
 class Receipt(NamedTuple):
     messages: int = 0
     replies: int = 0
-    """The bot's, which answered or repeated them."""
+    """The bot's own."""
     summaries: int = 0
     facts: int = 0
 
@@ -33,72 +74,73 @@ class Receipt(NamedTuple):
         return Receipt(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
 
-def selected(sql: Sql, conversation: Conversation, selection: Selection) -> list[StoredMessage]:
-    conditions: dict[str, object] = {
-        "m.id IN ?": None if selection.ids is None else list(selection.ids),
-        "author_id = ?": selection.author_id,
-        "thread = ?": selection.thread,
-        "time < ?": selection.before,
-    }
-    given = {condition: value for condition, value in conditions.items() if value is not None}
-    return log.select(sql, conversation, " AND ".join(given) or "TRUE", *given.values())
-
-
 def matching(
-    sql: Sql, conversation: Conversation, matches: Callable[[str], bool], author_id: str | None
-) -> list[StoredMessage]:
-    """By their content. It reads the whole log, so it builds only the messages that match."""
+    sql: Sql,
+    conversation: Conversation,
+    matches: Callable[[str], bool],
+    allows: Callable[[StoredMessage], bool],
+    author_id: str | None,
+) -> list[str]:
+    """The IDs of messages, by their content. It reads the whole log, and builds few messages."""
     rows = sql.stream(
-        "SELECT seq, text, attached FROM messages WHERE conversation = ?"
+        "SELECT id, drew_on, text, attached FROM messages WHERE conversation = ?"
         " AND erased_in_epoch IS NULL AND author_id = COALESCE(?, author_id) ORDER BY seq",
         conversation.key,
         author_id,
     )
-    seqs = [seq for seq, text, attached in rows if matches(f"{text}\n{attached}")]
-    return log.by_seqs(sql, conversation, seqs)
+    return [
+        message_id
+        for message_id, drew_on, text, attached in rows
+        if matches(f"{text}\n{attached}")
+        and (drew_on is None or allows(*log.by_ids(sql, conversation, [message_id])))
+    ]
 
 
-def remove(
-    sql: Sql,
-    conversation: Conversation,
-    messages: Sequence[StoredMessage],
-    dependent_seqs: Iterable[int],
-    *,
-    keep_report: bool = False,
-) -> Receipt:
-    """Blank `messages` and the replies of those seqs, and drop all that was made from either."""
-    other_seqs = set(dependent_seqs).difference(message.seq for message in messages)
-    repeats = log.by_seqs(sql, conversation, list(other_seqs))
-    gone = sorted([*messages, *repeats], key=lambda message: message.time)
-    epoch = conversation.epoch + 1
-    # Raised even when nothing was stored, so that a reply in flight looks at its sources again.
-    sql.run(
-        "UPDATE conversations SET epoch = ?, size = size - ? WHERE key = ?",
-        epoch,
-        len(gone),
-        conversation.key,
-    )
-    if not gone:
-        return Receipt()
-    seqs = [message.seq for message in gone]
-    replies.keep_only_unstored_sources(sql, conversation, seqs)
-    sql.run(
-        """UPDATE messages SET erased_in_epoch = ?, id = '', author_id = '', kind = '',
-            thread = NULL, reply_to = NULL, text = '', attached = ''
-        WHERE conversation = ? AND seq IN ?""",
-        epoch,
+def remove(sql: Sql, conversation: Conversation, seqs: list[int]) -> Receipt:
+    """Erase those messages for good. The caller has just locked `conversation`."""
+    rows = sql.rows(
+        "SELECT seq, time, id, kind FROM messages"
+        " WHERE conversation = ? AND seq IN ? AND erased_in_epoch IS NULL ORDER BY time",
         conversation.key,
         seqs,
     )
-    tombstones.add(sql, conversation, [reply.id for reply in repeats])
-    replies.prune(sql, conversation)
-    if not keep_report:
-        replies.drop_last_report(sql, conversation, [message.time for message in gone])
-    erasures = [Erasure(message.seq, message.time) for message in gone]
-    index.drop_erased(sql, conversation, erasures)
-    return Receipt(
-        messages=len(messages),
-        replies=len(repeats),
-        summaries=summaries.drop_erased(sql, conversation, erasures),
-        facts=facts.drop_erased(sql, conversation, erasures),
+    if not rows:
+        return Receipt()
+    erasures, ids = [Erasure(seq, time) for seq, time, _, _ in rows], [row[2] for row in rows]
+    tombstones.add(sql, conversation, ids)
+    forget_files(sql, conversation, ids)
+    reports.drop_holding(sql, conversation.key, [erasure.time for erasure in erasures])
+    replies = sum(kind == "bot" for *_, kind in rows)
+    return Receipt(len(rows) - replies, replies, *blank(sql, conversation, erasures))
+
+
+def forget_files(sql: Sql, conversation: Conversation, ids: list[str]) -> None:
+    statement = "DELETE FROM message_files WHERE conversation = ? AND message_id IN ?"
+    sql.run(statement, conversation.key, ids)
+
+
+def blank(sql: Sql, conversation: Conversation, erasures: Sequence[Erasure]) -> tuple[int, int]:
+    """Empty those rows, and drop what was derived from them. Counts the summaries and facts."""
+    sql.run(
+        """UPDATE messages SET erased_in_epoch = ?, id = '', author_id = '', kind = '',
+            thread = NULL, reply_to = NULL, text = '', attached = '', drew_on = NULL
+        WHERE conversation = ? AND seq IN ?""",
+        raise_epoch(sql, conversation, len(erasures)),
+        conversation.key,
+        [erasure.seq for erasure in erasures],
     )
+    index.drop_erased(sql, conversation, erasures)
+    return (
+        summaries.drop_erased(sql, conversation, erasures),
+        facts.drop_erased(sql, conversation, erasures),
+    )
+
+
+def raise_epoch(sql: Sql, conversation: Conversation, erased: int = 0) -> int:
+    """This makes a reply in flight look at its prompt again, before it is stored."""
+    ((epoch,),) = sql.rows(
+        "UPDATE conversations SET epoch = epoch + 1, size = size - ? WHERE key = ? RETURNING epoch",
+        erased,
+        conversation.key,
+    )
+    return int(epoch)

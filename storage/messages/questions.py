@@ -109,7 +109,6 @@ def settle(
     sql: Sql, job: Job, owner: str, posted_ids: Sequence[str], record: replies.NewReply | None
 ) -> None:
     """Close a question. What was posted for it but is not stored must never be imported."""
-    conversation = conversations.lock(sql, job.conversation)
-    if not (record and replies.store(sql, conversation, record)):
-        tombstones.add(sql, conversation, posted_ids)
+    if not (record and replies.store(sql, job.conversation, record)):
+        tombstones.add(sql, conversations.lock(sql, job.conversation), posted_ids)
     leases.finish(sql, job, owner)

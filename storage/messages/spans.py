@@ -7,10 +7,25 @@ import struct
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 
+from storage.messages.message import Message
+
 Span = tuple[int, int]
 """The times of a first and a last message."""
 
 _PACKED = struct.Struct("<qq")
+
+
+def covering(messages: Iterable[Message]) -> list[Span]:
+    """For the stored ones among the messages of one conversation."""
+    spans: list[Span] = []
+    previous_seq = None
+    for seq, time in sorted({(key.seq, m.time) for m in messages if (key := m.key)}):
+        if seq - 1 == previous_seq and time >= spans[-1][1]:
+            spans[-1] = (spans[-1][0], time)
+        else:
+            spans.append((time, time))
+        previous_seq = seq
+    return spans
 
 
 def within(spans: Iterable[Sequence[int]], times: Sequence[int]) -> list[range]:

@@ -16,7 +16,7 @@ from storage.conversations import Address
 from storage.database.connect import opened
 from storage.derived import index
 from storage.leases import Job
-from storage.messages import appending, cutoffs, replies
+from storage.messages import appending, cutoffs
 from storage.messages.appending import NewMessage
 from tests.fakes.discord import FakeDiscord
 from tests.harness import Bot, Installed, until
@@ -66,20 +66,21 @@ async def fill_every_table(location, model):
             await database.write(appending.append_history, BUSY, new_messages(0, 1_500))
             busy = await database.read(conversations.find, BUSY.id)
             await bot.services.recall.index(busy)
-            await database.write(fill_the_rest, busy)
         finally:
             await bot.stop()
+    async with opened(location) as database:
+        await database.write(fill_the_rest, busy)
 
 
 def fill_the_rest(sql, conversation):
     cutoffs.add(sql, conversation, 1, author_id="gone")
     leases.offer(sql, Job(conversation.key, "backfill"), "halfway")
     index.add_vectors(sql, "own", index.Page(conversation, 1), {1: b"\x00\\\xff"})
-    reply = NewMessage("reply", 9_999, "bot", "Bot", "bot", "See above")
-    report = replies.Report("auto", "chat", "A prompt", [], [], 1, 2, 0.5)
-    replies.store(
-        sql, conversation, replies.Record(reply, 0, [], [replies.Source("1", "u1")], report)
-    )
+    samples = {"TEXT": "é\t", "BLOB": b"\x00\xff", "BIGINT": 2**40, "INTEGER": 1}
+    for table in sql.tables():
+        if not sql.rows(f"SELECT 1 FROM {table}"):
+            columns = sql.rows("SELECT type FROM pragma_table_info(?)", table)
+            sql.load(table, [[samples[kind] for (kind,) in columns]])
 
 
 async def test_every_table_goes_to_postgres_and_back(backscroll, model, tmp_path, postgres_url):

@@ -1,6 +1,8 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.fakes.model import Answer
 
 
@@ -26,11 +28,15 @@ async def test_an_edit_replaces_and_is_not_answered(bot):
     assert len(bot.model.requests) == 2
 
 
-async def test_mending_a_typo_keeps_the_answer(discord):
-    said = await discord.ask("captial of France?", reply="Paris is the capital of France")
-    await discord.chat.edit(said, "capital of France?")
-    await discord.until_erased("captial")
-    assert await discord.stored() == ["capital of France?", "Paris is the capital of France"]
+@pytest.mark.parametrize("edited", ["hello", "I am not pregnant"])
+async def test_an_edit_takes_the_answer_and_what_repeated_it(discord, edited):
+    said = await discord.ask("I am pregnant", reply="Congratulations on the baby!")
+    await discord.ask("any news from Ada?", by=discord.bo, reply="She is pregnant.")
+    await discord.ask("capital of France?", by=discord.bo, reply="Paris is the capital.")
+    await discord.chat.edit(said, edited)
+    await discord.until_erased("She is pregnant")
+    kept = [edited, "any news from Ada?", "capital of France?", "Paris is the capital."]
+    assert await discord.stored() == kept
 
 
 async def test_a_reply_in_flight_does_not_bring_back_what_was_erased(discord):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from storage.database import migrations
 from storage.database.connect import opened
 from tests.harness import Installed
 
@@ -16,7 +15,7 @@ ERASED = {"id": "1588844819432603662"}
 BY_SOMEONE_OPTED_OUT = {"id": "1", "author_id": "1588844813493469188"}
 
 
-@pytest.fixture(params=range(1, migrations.VERSION + 1))
+@pytest.fixture(params=sorted(path.stem for path in FORMATS.glob("*.sqlite")))
 def version(request, tmp_path):
     shutil.copy(FORMATS / f"{request.param}.sqlite", tmp_path / "backscroll.db")
     return request.param

@@ -74,7 +74,7 @@ async def test_an_everyday_word_does_not_erase_reply_after_reply(discord):
     await discord.chat.delete(secret)
     await discord.until_erased("4821")
     kept = [text for text in await discord.stored() if text.startswith("Glad")]
-    assert kept == [f"Glad to help {number}" for number in range(9, 15)]
+    assert kept == [f"Glad to help {number}" for number in range(15)]
 
 
 async def test_no_amount_of_repeating_makes_a_word_everyday(discord):
@@ -103,7 +103,7 @@ async def test_erasing_everything_leaves_no_record_of_replies(discord):
     await discord.until_erased("what is this?")
     await discord.ask("hello")
     await discord.command("/memory forget all confirm")
-    for table in ("reply_prompts", "reply_ties", "last_answers"):
+    for table in ("reply_sources", "unstored_sources", "last_answers", "erasure_queue"):
         assert not await discord.services.database.read(rows_of, table)
 
 

@@ -14,14 +14,18 @@ async def test_erased_words_leave_the_files_while_the_bot_runs(slack, monkeypatc
     await until(lambda: words_on_disk(slack.env["BACKSCROLL_DATABASE"]) == {"zq0002xk"})
 
 
-async def test_retention_goes_on_erasing_but_spares_a_mere_turn_of_phrase(discord, monkeypatch):
+async def test_retention_goes_on_erasing_and_spares_what_is_newer(discord, monkeypatch):
     monkeypatch.setattr("bot.runtime.maintenance.RETENTION_SECONDS", 0.05)
     await discord.start()
     await discord.command("/memory set retention 1")
-    await discord.ask("code 4821", reply="Gladly")
+    secret = await discord.ask("code 4821", reply="Gladly")
     between = clock.now()
     await discord.ask("repeat it", reply="It is 4821")
     await discord.ask("wave", reply="Gladly")
     monkeypatch.setattr(clock, "now", lambda: between + clock.DAY - 2000)
     await discord.until_erased("code")
+    assert await discord.stored() == ["repeat it", "It is 4821", "wave", "Gladly"]
+
+    await discord.chat.delete(secret)
+    await discord.until_erased("4821")
     assert await discord.stored() == ["repeat it", "wave", "Gladly"]

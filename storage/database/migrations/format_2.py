@@ -1,6 +1,10 @@
 """Format 2, of release 0.2."""
 
+import json
+
 from storage.database import Sql
+
+_PADDING = 4096
 
 _DEFINITIONS = (
     "ALTER TABLE fences RENAME TO import_cutoffs",
@@ -16,6 +20,8 @@ _DEFINITIONS = (
     """UPDATE conversations SET visibility = 'direct' WHERE parent IS NOT NULL OR space = id
         OR id LIKE 'slack:%:D%' OR (id LIKE 'slack:%' AND name LIKE 'mpdm-%')""",
     "ALTER TABLE messages ADD COLUMN drew_on TEXT",
+    # Where an erased row's message went, if only its attached text changed.
+    "ALTER TABLE messages ADD COLUMN moved_to BIGINT",
     """CREATE TABLE message_files (
         file_id TEXT NOT NULL,
         conversation BIGINT NOT NULL,
@@ -47,10 +53,36 @@ _DEFINITIONS = (
         person TEXT PRIMARY KEY,
         time_zone TEXT,
         digest_conversation BIGINT,
+        digest_roles TEXT,
         digest_time TEXT,
         digest_due BIGINT,
         digested_until BIGINT
     )""",
+    """CREATE TABLE reply_sources (
+        source_conversation BIGINT NOT NULL,
+        source_seq BIGINT NOT NULL,
+        conversation BIGINT NOT NULL,
+        seq BIGINT NOT NULL,
+        PRIMARY KEY (source_conversation, source_seq, conversation, seq)
+    )""",
+    "CREATE INDEX sources_by_reply ON reply_sources (conversation, seq)",
+    # A message that is not in the log, and the row that is erased when it is deleted.
+    """CREATE TABLE unstored_sources (
+        conversation BIGINT NOT NULL,
+        message_id TEXT NOT NULL,
+        seq BIGINT NOT NULL,
+        author_id TEXT NOT NULL,
+        PRIMARY KEY (conversation, message_id, seq)
+    )""",
+    "CREATE INDEX unstored_sources_by_seq ON unstored_sources (conversation, seq)",
+    # What the prompt of a conversation's last answer held of each other conversation.
+    """CREATE TABLE last_answer_spans (
+        conversation BIGINT NOT NULL,
+        source_conversation BIGINT NOT NULL,
+        spans BLOB NOT NULL,
+        PRIMARY KEY (conversation, source_conversation)
+    )""",
+    "CREATE INDEX last_answers_by_source ON last_answer_spans (source_conversation)",
     # Stretches of the log in which a reply's sources have yet to be found.
     """CREATE TABLE untraced_replies (
         conversation BIGINT NOT NULL,
@@ -65,14 +97,55 @@ _DEFINITIONS = (
         number INTEGER NOT NULL,
         conversation BIGINT NOT NULL,
         selection TEXT NOT NULL,
-        after_seq BIGINT NOT NULL,
+        began BIGINT NOT NULL,
         last_seq BIGINT NOT NULL,
+        selected INTEGER NOT NULL,
         PRIMARY KEY (erasure, number)
     )""",
     "CREATE INDEX erasure_parts_by_conversation ON erasure_parts (conversation)",
+    # What an erasure has selected, and has yet to remove.
+    """CREATE TABLE erasure_queue (
+        erasure TEXT NOT NULL,
+        conversation BIGINT NOT NULL,
+        seq BIGINT NOT NULL,
+        PRIMARY KEY (erasure, conversation, seq)
+    )""",
+)
+
+# Format 1 knew only what each prompt held. Which of that a reply took is worked out later.
+_REPLIES = (
+    """INSERT INTO untraced_replies (conversation, seq, spans)
+        SELECT conversation, seq, spans
+        FROM messages LEFT JOIN reply_prompts USING (conversation, seq) WHERE kind = 'bot'""",
+    """INSERT INTO unstored_sources
+        SELECT conversation, message_id, reply_seq, author_id FROM reply_ties""",
+    "DROP TABLE reply_prompts",
+    "DROP TABLE reply_ties",
 )
 
 
 def migrate(sql: Sql) -> None:
     for definition in _DEFINITIONS:
         sql.create(definition)
+    for statement in _REPLIES:
+        sql.run(statement)
+    for (conversation,) in sql.rows("SELECT conversation FROM last_answers"):
+        _migrate_report(sql, conversation)
+
+
+def _migrate_report(sql: Sql, conversation: int) -> None:
+    """Format 1's report of the last answer named messages by their IDs."""
+    ((stored,),) = sql.rows("SELECT report FROM last_answers WHERE conversation = ?", conversation)
+    report = json.loads(stored[_PADDING:])
+    for old_field, field in (("source_ids", "sources"), ("cited_ids", "cited")):
+        report[field] = sql.rows(
+            "SELECT conversation, seq FROM messages"
+            " WHERE conversation = ? AND erased_in_epoch IS NULL AND id IN ? ORDER BY seq",
+            conversation,
+            report.pop(old_field),
+        )
+    sql.run(
+        "UPDATE last_answers SET report = ? WHERE conversation = ?",
+        bytes(_PADDING) + json.dumps(report).encode(),
+        conversation,
+    )

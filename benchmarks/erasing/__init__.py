@@ -1,0 +1,1 @@
+"""Benchmarks of erasing. docs/privacy.md has the commands and the figures."""
