@@ -65,7 +65,9 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
     names = (settings.model, settings.upkeep_model, *sorted(settings.allowed_models))
     try:
         for name in dict.fromkeys(filter(None, names)):
-            for finding in await check_model(await models.get(name)):
+            replies = name == settings.model or name in settings.allowed_models
+            searches = replies and settings.search_rounds > 0
+            for finding in await check_model(await models.get(name), searches=searches):
                 yield finding
     finally:
         await models.close()

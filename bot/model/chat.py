@@ -101,6 +101,11 @@ class ChatModel:
         """What a `brief` call may spend beyond its `max_tokens`. The window must have room."""
         return 0 if isinstance(self._abilities, str) else self._abilities.thinking_tokens
 
+    @property
+    def ignores_temperature(self) -> bool:
+        """The operator set one, but the model does not take it."""
+        return not isinstance(self._abilities, str) and self._abilities.ignores_temperature
+
     async def stream(
         self,
         turns: Sequence[Turn],

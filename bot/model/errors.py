@@ -66,8 +66,11 @@ class Failure:
 
     @property
     def unexplained(self) -> bool:
-        """None of the causes is known that doing without an option would leave as it is."""
-        return not (self.overflowed or self.wrong_key or self.unpaid or self.status == 429)
+        """The cause may be one of the request's options, since nothing points elsewhere."""
+        if self.status is None:
+            return not (self.overflowed or _CONNECTION.search(self.kinds))
+        outage = self.status == 429 or self.status > 501
+        return not (outage or self.overflowed or self.wrong_key or self.unpaid)
 
     @property
     def invalid_request(self) -> bool:

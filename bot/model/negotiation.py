@@ -26,7 +26,7 @@ MAX_THINKING_TOKENS = 4_096
 # What a request can do without, in the order that it is given up, and the words that point to it.
 # The words only save requests: most features are also tried without when a refusal names none.
 _FEATURES = {
-    "first API": r"/responses|responses api|tools.*reasoning_effort",
+    "usual API": r"/responses|responses api|tools.*reasoning_effort",
     "tool turns": r"tool|function|signature|think|reasoning|\brole",
     "tools": r"\btool|function.call|jinja",
     "max_tokens": r"max_tokens",
@@ -37,7 +37,9 @@ _FEATURES = {
     "structured output": r"response_format|schema",
 }
 # Doing without these changes too much to be tried on a guess.
-_ONLY_IF_NAMED = ("first API", "max_tokens", "stream_options", "system role")
+_ONLY_IF_NAMED = ("usual API", "max_tokens", "stream_options", "system role")
+# Groq and Ollama fail a request when the model writes a bad call, though they do take tools.
+_BAD_CALL = re.compile(r"tool_use_failed|parsing tool call")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,11 @@ class Abilities:
         return self.profile.get("tool_calling") is not False and "tools" not in self.refused
 
     @property
+    def ignores_temperature(self) -> bool:
+        fixed = self.profile.get("temperature") is False or "temperature" in self.refused
+        return fixed and self.settings.temperature is not None
+
+    @property
     def thinking_tokens(self) -> int:
         can_stop = "none" in self._levels and "effort none" not in self.refused
         if can_stop or self.profile.get("reasoning_output") is False:
@@ -99,14 +106,19 @@ class Abilities:
 
     def refuse(self, features: set[str]) -> None:
         for feature in sorted(features - self.refused):
-            log.info("%s does not take %s, so requests go without.", self.backend.model, feature)
+            log.info("%s refused this, so it is no longer sent: %s.", self.backend.model, feature)
         self.refused |= features
 
     def note_server(self, served_by: str | None) -> None:
         if served_by and self.backend.model not in served_by:
-            self.doubt_profile()
+            self._doubt_profile()
 
-    def doubt_profile(self) -> None:
+    def note_overflow(self, request: Request) -> None:
+        # No error in counting explains an overflow at a quarter of the window.
+        if not self.settings.context_tokens and request.prompt_tokens < self.context_tokens // 4:
+            self._doubt_profile()
+
+    def _doubt_profile(self) -> None:
         """Behind a custom URL, the default name may reach a local server that takes any name."""
         if self.profile and self.backend.custom_server and self.backend.model == DEFAULT_MODEL:
             self.profile = {}
@@ -147,8 +159,8 @@ class Negotiation:
             turns = _without_system_role(turns)
         efforts = (each for each in abilities.efforts(request) if self._use(f"effort {each}", True))
         temperature = abilities.settings.temperature
-        adjustable = temperature is not None and abilities.profile.get("temperature") is not False
-        other_api = backend.provider is OPENAI and not self._use("first API", True)
+        adjustable = temperature is not None and not abilities.ignores_temperature
+        other_api = backend.provider is OPENAI and not self._use("usual API", True)
         responses_api = abilities.starts_with_responses_api != other_api
         completions = backend.provider is OPENAI and not responses_api
         return turns, RequestOptions(
@@ -168,18 +180,17 @@ class Negotiation:
     def concede(self, failure: Failure) -> Failure | None:
         """Give up one more feature. If none is left to blame, return the failure to report."""
         if failure.overflowed:
-            self._abilities.doubt_profile()
+            self._abilities.note_overflow(self._request)
         if self._before_other_api and failure.status in (404, 405, 501):
             # The server has no other API, so its first refusal stands.
             failure = self._before_other_api
-            self._without.discard("first API")
-            self._blamed.discard("first API")
+            self._without.discard("usual API")
+            self._blamed.discard("usual API")
             self.offer()
         self._before_other_api = None
         suspects = [name for name in self._ordered() if self._is_named(name, failure)]
         if suspects:
-            # A model that once wrote a bad call can still call tools.
-            if "tool_use_failed" not in failure.words:
+            if not _BAD_CALL.search(failure.words):
                 self._blamed.add(suspects[0])
             self._guess = None
         else:
@@ -187,7 +198,7 @@ class Negotiation:
             if not suspects:
                 return failure
             self._guess = suspects[0]
-        if suspects[0] == "first API":
+        if suspects[0] == "usual API":
             self._before_other_api, self._tried_other_api = failure, True
         self._without.add(suspects[0])
         return None
@@ -206,20 +217,24 @@ class Negotiation:
         return used
 
     def _ordered(self) -> list[str]:
-        left = [name for name in self._used if name != "first API" or not self._tried_other_api]
+        left = [name for name in self._used if name != "usual API" or not self._tried_other_api]
         return sorted(left, key=lambda name: [*_FEATURES].index(_kind(name)))
 
     def _is_named(self, feature: str, failure: Failure) -> bool:
         # An overflow's wording often mentions the cap.
         if feature == "max_tokens" and feature in self._abilities.accepted:
             return False
+        # A model's own name may hold a word such as "tool" or "thinking".
+        words = re.sub(
+            rf"\b{re.escape(self._abilities.backend.model.lower())}\b", "", failure.words
+        )
         # llama.cpp refuses tools with a 500, OpenRouter with a 404, and LangChain before sending.
-        return failure.unexplained and bool(re.search(_FEATURES[_kind(feature)], failure.words))
+        return failure.unexplained and bool(re.search(_FEATURES[_kind(feature)], words))
 
     def _may_be(self, feature: str, failure: Failure) -> bool:
         if feature in self._abilities.accepted:
             return False
-        if feature == "first API" and failure.status in (404, 405, 501):
+        if feature == "usual API" and failure.status in (404, 405, 501):
             return True
         if feature == "tools" and "NotImplementedError" in failure.kinds:
             return True

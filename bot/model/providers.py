@@ -106,7 +106,8 @@ def _ollama(call: RequestOptions) -> Parameters:
         num_predict=call.max_tokens, num_ctx=call.context_tokens, temperature=call.temperature
     )
     effort = call.reasoning_effort or ""
-    reasoning = {"": None, "none": False, SHOW_REASONING: True}.get(effort, effort)
+    least = "low" if "gpt-oss" in call.model else False  # That model ignores False.
+    reasoning = {"": None, "none": least, SHOW_REASONING: True}.get(effort, effort)
     return _without_none(options=options, format=call.schema, reasoning=reasoning)
 
 

@@ -66,3 +66,18 @@ async def test_reasoning_with_no_opening_tag_is_taken_back_and_then_held_back(bo
     assert (await bot.ask("one", reply=Answer(chunks, delay=0.02))).answer == "Hi"
     assert await bot.stored() == ["one", "Hi"]
     assert "Let me" not in (await bot.ask("two", reply=Answer(chunks, delay=0.02))).answer
+
+
+async def test_an_overflow_in_any_wording_is_retried_smaller(slack):
+    await slack.command("/memory-type buffer")
+    for _ in range(4):
+        await slack.ask("many words " * 200)
+    slack.model.overflow_at, slack.model.overflow = 1_500, Failure(400, "Demasiado largo.")
+    assert (await slack.ask("and now?")).answer == "OK"
+
+
+async def test_a_refusal_that_size_does_not_explain_is_not_called_an_overflow(slack):
+    slack.model.respond = lambda body: Failure(400)
+    answer = (await slack.ask("hello")).answer
+    assert "rejected the request" in answer
+    assert "too long" not in answer
