@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import discord
-from cachetools.func import ttl_cache
 
 from adapters.commands import CommandSpec
 from adapters.discord.access import Access
 from adapters.discord.checks import has_message_content, invite_url
 from adapters.discord.command_tree import command_tree, typed_line
 from adapters.discord.confirmations import Confirmations
-from adapters.discord.errors import NOT_A_MEMBER, explained
+from adapters.discord.errors import NOT_A_MEMBER, SERVER_OFFLINE, explained
 from adapters.discord.history import History
 from adapters.discord.invocations import MessageInvocation, SlashInvocation
+from adapters.discord.library import bound_rate_limits
 from adapters.discord.permissions import can_read
 from adapters.discord.places import (
     Places,
@@ -25,7 +25,7 @@ from adapters.discord.places import (
     parse_conversation,
     place_of,
 )
-from adapters.discord.reading import Reader
+from adapters.discord.reading import Reader, has_content
 from adapters.discord.sending import ChannelSender, Replies
 from adapters.platform import Listener, Platform, PlatformError
 from adapters.posts import Place, Post
@@ -33,7 +33,6 @@ from adapters.posts import Place, Post
 log = logging.getLogger(__name__)
 
 _GUILD_RETURN_PAUSE_SECONDS = 1
-_BUCKET_SWEEP_SECONDS = 10
 
 
 class Client(discord.AutoShardedClient):
@@ -59,10 +58,7 @@ class Client(discord.AutoShardedClient):
             max_ratelimit_timeout=60,
             shard_count=shard_count,
         )
-        # discord.py scans all its rate-limit buckets whenever it makes one, which over thousands of
-        # channels costs more than the reply.
-        sweep = ttl_cache(ttl=_BUCKET_SWEEP_SECONDS)(self.http._try_clear_expired_ratelimits)
-        self.http._try_clear_expired_ratelimits = sweep  # type: ignore[method-assign]
+        bound_rate_limits(self.http)
         self.shard_ids = list(shard_ids) if shard_ids else None
         self._platform = platform
         self._listener = listener
@@ -83,7 +79,7 @@ class Client(discord.AutoShardedClient):
         assert self.application and self.user
         # Asking for an intent that the application lacks gets the connection closed.
         sees_content = self._wanted.message_content = has_message_content(self.application)
-        self.reader = Reader(self.user.id, self._commands, sees_content=sees_content)
+        self.reader = Reader(self.user.id, self._commands, self.places, sees_content=sees_content)
         self.history = History(self.places, self.reader)
         if self.shard_count is None:
             # Left to discord.py, this request would also replace a configured gateway URL.
@@ -107,6 +103,13 @@ class Client(discord.AutoShardedClient):
             return 0 in self._ready_shards
         guild = self.get_guild(guild_id)
         return guild is not None and not guild.unavailable
+
+    async def look_up_place(self, conversation: str) -> Place:
+        guild_id, channel_id = parse_conversation(conversation)
+        guild = self.get_guild(guild_id or 0)
+        if guild_id and not (guild and self._is_current(guild)):
+            raise PlatformError(SERVER_OFFLINE, may_pass=True)
+        return await self.places.locate(guild_id, channel_id)
 
     def _is_current(self, guild: discord.Guild) -> bool:
         shard_id = guild.shard_id
@@ -177,7 +180,7 @@ class Client(discord.AutoShardedClient):
         post = self.reader.post(message, await self._place(message.channel))
         if self.reader.is_command(post):
             await self._listener.on_command(self._platform, self._invocation(message, post))
-        elif post.addressed or post.text or post.attachments:
+        elif post.addressed or has_content(post):
             await self._listener.on_post(self._platform, post)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
@@ -197,7 +200,22 @@ class Client(discord.AutoShardedClient):
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
         await self._deleted(event.guild_id, event.channel_id, sorted(event.message_ids))
 
+    async def on_thread_create(self, thread: discord.Thread) -> None:
+        # A forum post's first message is still to come, and will carry the title.
+        if not (thread.is_private() or isinstance(thread.parent, discord.ForumChannel)):
+            await self._retitled(thread)
+
+    async def on_thread_update(self, before: discord.Thread, after: discord.Thread) -> None:
+        self.places.remember(after)
+        if before.name == after.name:
+            return
+        if after.is_private():
+            await self._listener.on_channel_change(self._platform, place_of(after))
+        else:
+            await self._retitled(after)
+
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        self.places.forget(event.thread_id)
         if event.thread_type is discord.ChannelType.private_thread:
             await self._listener.on_channel_delete(conversation_id(event.guild_id, event.thread_id))
         else:
@@ -252,6 +270,11 @@ class Client(discord.AutoShardedClient):
             interaction=interaction,
         )
         await self._listener.on_command(self._platform, invocation)
+
+    async def _retitled(self, thread: discord.Thread) -> None:
+        for root in await self.history.root(thread):
+            if root.author.kind != "bot":
+                await self._listener.on_edit(root)
 
     async def _changed(self, channels: Sequence[discord.abc.GuildChannel]) -> None:
         for channel in filter(holds_messages, list(channels)):

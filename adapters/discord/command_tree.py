@@ -20,8 +20,15 @@ _CHOICE_LIMIT = 25
 
 
 def command_tree(commands: Sequence[CommandSpec]) -> list[dict[str, Any]]:
+    """Discord lets a command have options or subcommands, but not both.
+
+    So `/catchup` keeps its text option, and `all 3d` typed there is `/catchup all 3d`.
+    """
     roots: dict[str, dict[str, Any]] = {}
+    names = {command.name for command in commands}
     for command in commands:
+        if command.root != command.name and command.root in names:
+            continue
         root, _, subcommand = command.name.partition(" ")
         # Discord wants required options first; `typed_line` restores the declared order.
         options = sorted(command.options, key=lambda option: not option.required)

@@ -4,16 +4,16 @@ import aiohttp
 from yarl import URL
 
 from adapters.discord.errors import explained
+from adapters.discord.parts import CDN
 from adapters.downloads import read_within, require_within
 from adapters.platform import PlatformError
 from adapters.posts import Attachment
 
-_CDN = [URL("https://cdn.discordapp.com"), URL("https://media.discordapp.net")]
 _TIMEOUT = aiohttp.ClientTimeout(total=60)
 
 
 async def download(attachment: Attachment, max_bytes: int, api_url: str | None) -> bytes:
-    trusted = [*_CDN, URL(api_url)] if api_url else _CDN
+    trusted = (*CDN, URL(api_url)) if api_url else CDN
     if not any(attachment.url.startswith(f"{host.origin()}/") for host in trusted):
         raise PlatformError("That file is not hosted by Discord. Upload it instead.")
     require_within(attachment.size, max_bytes)

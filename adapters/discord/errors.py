@@ -19,6 +19,7 @@ NO_MESSAGE_CONTENT = (
     "Discord hides messages that are not addressed to the bot. Turn on Message Content Intent "
     "under Bot in the Discord Developer Portal, then restart the bot."
 )
+SERVER_OFFLINE = "The bot is not hearing from that Discord server. Try again shortly."
 _BAD_TOKEN = (
     "Discord rejected DISCORD_TOKEN. Choose Reset Token under Bot in the Discord Developer "
     "Portal, and set the new one."

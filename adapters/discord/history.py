@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from datetime import datetime
 
 import discord
 
 from adapters.discord.errors import NO_MESSAGE_CONTENT, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, explained
 from adapters.discord.permissions import can_read
-from adapters.discord.places import Places, place_of
+from adapters.discord.places import Places, parse_conversation, place_of
 from adapters.discord.reading import Reader
 from adapters.platform import Gone, HistoryPage, PlatformError
 from adapters.posts import Place, Post
@@ -52,6 +53,7 @@ class History:
                 async for page in self._pages_after(place, last_read):
                     yield page
             for thread in await _public_threads(channel, since):
+                self._places.remember(thread)
                 after = last_read if thread.id == reached else start
                 if thread.id >= reached and (thread.last_message_id or thread.id) > after:
                     async for page in self._pages_after(place_of(thread), after):
@@ -61,23 +63,34 @@ class History:
         place = question.place
         reads = []
         if place.thread or place.parent:
-            reads.append(self._latest_before(question))
+            reads.append(self._before(place, int(question.id), _THREAD_MESSAGES))
         if place.thread and place.thread != question.id:
-            # A forum post holds its own root; any other thread's root is in the channel.
-            in_forum = isinstance(self._places.guild_channel(place), discord.ForumChannel)
-            home = place if in_forum else Place(place.conversation, place.name)
-            reads.append(self._one(home, place.thread))
+            reads.append(self._root(place))
         if question.reply_to and question.reply_to != place.thread:
             reads.append(self._one(place, question.reply_to))
         with explained("read the thread"):
             found = {post.id: post for posts in await asyncio.gather(*reads) for post in posts}
         return sorted(found.values(), key=lambda post: int(post.id))
 
+    async def page_until(self, place: Place, message_id: str) -> list[Post]:
+        """Oldest first. A place from storage says little, so it is looked up."""
+        guild_id, channel_id = parse_conversation(place.conversation)
+        place = await self._places.locate(guild_id, int(place.thread or channel_id))
+        self.require_readable(place)
+        if not place.thread and isinstance(self._places.guild_channel(place), discord.ForumChannel):
+            return []
+        with explained("read the history"):
+            return (await self._before(place, int(message_id) + 1, _PAGE_SIZE))[::-1]
+
+    async def root(self, thread: discord.Thread) -> list[Post]:
+        """The message that a public thread starts with, if it still exists."""
+        with explained("read the thread"):
+            return await self._root(place_of(thread))
+
     async def look_up(self, place: Place, message_id: str) -> Post | Gone:
-        source = self._places.messages(place.conversation, place.thread)
         with explained("look up a message"):
             try:
-                message = await source.fetch_message(int(message_id))
+                message = await self._fetch(place, message_id)
             except discord.NotFound as refusal:
                 if refusal.code not in (UNKNOWN_CHANNEL, UNKNOWN_MESSAGE):
                     raise
@@ -103,17 +116,30 @@ class History:
             if len(messages) < _PAGE_SIZE:
                 return
 
-    async def _latest_before(self, question: Post) -> list[Post]:
-        source = self._places.messages(question.place.conversation, question.place.thread)
-        fetched = source.history(limit=_THREAD_MESSAGES, before=discord.Object(question.id))
-        return self._reader.conversation([message async for message in fetched], question.place)
+    async def _before(self, place: Place, message_id: int, limit: int) -> list[Post]:
+        source = self._places.messages(place.conversation, place.thread)
+        fetched = source.history(limit=limit, before=discord.Object(message_id))
+        return self._reader.conversation([message async for message in fetched], place)
+
+    async def _root(self, place: Place) -> list[Post]:
+        """A forum post holds its own root; any other thread's root is in the channel."""
+        assert place.thread
+        in_forum = isinstance(self._places.guild_channel(place), discord.ForumChannel)
+        return await self._one(place if in_forum else replace(place, thread=None), place.thread)
 
     async def _one(self, place: Place, message_id: str) -> list[Post]:
-        source = self._places.messages(place.conversation, place.thread)
         try:
-            return self._reader.conversation([await source.fetch_message(int(message_id))], place)
+            return self._reader.conversation([await self._fetch(place, message_id)], place)
         except discord.NotFound:
             return []
+
+    async def _fetch(self, place: Place, message_id: str) -> discord.Message:
+        source = self._places.messages(place.conversation, place.thread)
+        message = await source.fetch_message(int(message_id))
+        if message_id == place.thread:
+            # The first message of a forum post comes without the title, which is the thread's.
+            await self._places.locate(source.guild_id, source.id)
+        return message
 
 
 async def _public_threads(

@@ -1,5 +1,6 @@
 """The two ways a command arrives, as an interaction or as a message, and how each is answered."""
 
+import asyncio
 import io
 import time
 from abc import ABC, abstractmethod
@@ -8,6 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import discord
+from discord.http import handle_message_parameters
+from discord.webhook.async_ import async_context
 
 from adapters.commands import Answer, File
 from adapters.discord.confirmations import Confirmations
@@ -73,32 +76,51 @@ class SlashInvocation(_Invocation):
     """A deferred interaction, whose answers only the asker sees."""
 
     interaction: discord.Interaction
-    _showing_progress: bool = field(default=False, init=False)
     _answered: bool = field(default=False, init=False)
+    _editing: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
     async def _send(self, text: str, file: File | None, extras: dict[str, Any]) -> None:
-        self._answered = True
+        first, self._answered = not self._answered, True
         try:
-            await self.interaction.followup.send(
-                text, ephemeral=True, suppress_embeds=True, **_upload(file), **extras
-            )
+            if first:
+                files = [*_upload(file).values()]
+                await self._edit_original(text, attachments=files, **extras)
+            else:
+                await self.interaction.followup.send(
+                    text, ephemeral=True, suppress_embeds=True, **_upload(file), **extras
+                )
         except discord.HTTPException as error:
             if error.code not in _TOKEN_EXPIRED:
+                self._answered = not first
                 raise
             # An interaction lasts 15 minutes, and a backfill can take longer. A button stays
             # behind, since in a DM it would act on the DM.
             await self.interaction.user.send(text, suppress_embeds=True, **_upload(file))
 
     async def _show_progress(self, text: str) -> None:
-        if self._answered and not self._showing_progress:
-            return  # The placeholder has become the answer.
-        await self.interaction.edit_original_response(content=text)
-        self._showing_progress = True
+        if not self._answered:
+            await self._edit_original(text)
 
     async def _clear_progress(self) -> None:
-        if self._showing_progress:
-            self._showing_progress = False
-            await self.interaction.delete_original_response()
+        """The answer has taken its place."""
+
+    async def _edit_original(self, text: str, **fields: Any) -> None:
+        """As `Interaction.edit_original_response`, which cannot turn link previews off."""
+        async with self._editing:
+            with handle_message_parameters(
+                text,
+                flags=discord.MessageFlags(suppress_embeds=True),
+                allowed_mentions=discord.AllowedMentions.none(),
+                **fields,
+            ) as request:
+                await async_context.get().edit_original_interaction_response(
+                    self.interaction.application_id,
+                    self.interaction.token,
+                    session=self.interaction._session,
+                    payload=request.payload,
+                    multipart=request.multipart,
+                    files=request.files,
+                )
 
 
 @dataclass(kw_only=True)

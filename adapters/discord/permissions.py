@@ -102,7 +102,7 @@ class Server:
         return Member(member_id, sum({_EVERYONE, *(self._bits.get(role, 0) for role in role_ids)}))
 
     def rules(self, channel: GuildChannel) -> Rules:
-        # The public `overwrites` is about a hundred times slower. A test compares the two.
+        # The public `overwrites` is about a hundred times slower.
         overwrites = tuple([(o.id, o.type, o.allow, o.deny) for o in channel._overwrites])
         needed = _READ_VOICE if isinstance(channel, discord.channel.VocalGuildChannel) else _READ
         rules = self._rules.get((overwrites, needed))
@@ -167,6 +167,26 @@ _server = lru_cache(_SERVERS_KEPT)(Server)
 
 def is_hidden(channel: GuildChannel) -> bool:
     return channel.name == _HIDDEN_NAME
+
+
+def may_name(channel: GuildChannel | discord.Thread, within: discord.abc.Snowflake) -> bool:
+    """Whether all who see `within` may know a channel's name, which Discord hides from others."""
+    if channel.id == within.id:
+        return True
+    if isinstance(channel, discord.Thread) and channel.is_private():
+        return False
+    named = channel.parent if isinstance(channel, discord.Thread) else channel
+    if named is None or is_hidden(named):
+        return False
+    if named.permissions_for(named.guild.default_role).view_channel:
+        return True
+    here = named.guild.get_channel(getattr(within, "parent_id", within.id))
+    if here is None:
+        return False
+    server = Server.of(named.guild)
+    source, destination = server.rules(named), server.rules(here)
+    doubted = server.members_in_doubt(source, destination) - {named.guild.me.id}
+    return not (doubted or server.roles_could_leak(source, destination))
 
 
 def is_age_restricted(channel: GuildChannel) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import discord
 from cachetools import LRUCache
 
-from adapters.discord.errors import explained
+from adapters.discord.errors import SERVER_OFFLINE, explained
 from adapters.discord.permissions import can_read, is_hidden
 from adapters.outages import retried
 from adapters.platform import PlatformError
@@ -79,12 +79,13 @@ class Places:
         """discord.py forgets a thread once it is archived."""
         self._fetched[thread.id] = thread
 
+    def forget(self, thread_id: int) -> None:
+        self._fetched.pop(thread_id, None)
+
     def public_channels(self, guild_id: int) -> list[Place]:
         guild = self._client.get_guild(guild_id)
         if guild is None or guild.unavailable:
-            raise PlatformError(
-                "Discord has that server offline. Try again shortly.", may_pass=True
-            )
+            raise PlatformError(SERVER_OFFLINE, may_pass=True)
         heard = [
             each for each in guild.channels if holds_messages(each) and can_read(each, guild.me)
         ]

@@ -1,7 +1,6 @@
 """Discord as a `Platform`."""
 
 import asyncio
-import logging
 import math
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -9,9 +8,9 @@ from datetime import datetime
 from functools import partial
 
 import discord
-from yarl import URL
 
 from adapters.commands import CommandSpec
+from adapters.discord import library
 from adapters.discord.checks import check_setup
 from adapters.discord.client import Client
 from adapters.discord.downloads import download
@@ -43,7 +42,7 @@ class DiscordPlatform:
         self._shard_ids = shard_ids
         self._shard_count = shard_count
         self._running: Client | None = None
-        _configure_library(api_url, gateway_url)
+        library.configure(api_url, gateway_url)
 
     @property
     def me(self) -> Author:
@@ -75,6 +74,7 @@ class DiscordPlatform:
                     await client.close()
                     connection.cancel()
                     await asyncio.gather(connection, return_exceptions=True)
+                    library.stop_heartbeats(client)
 
     def serves(self, conversation: str) -> bool:
         ours = conversation.startswith(f"{self.name}:")
@@ -109,6 +109,13 @@ class DiscordPlatform:
 
     async def look_up(self, place: Place, message_id: str) -> Post | Gone:
         return await self._client.history.look_up(place, message_id)
+
+    async def look_up_place(self, place: Place) -> Place:
+        return await self._client.look_up_place(place.conversation)
+
+    async def page_until(self, place: Place, message_id: str) -> Sequence[Post]:
+        await self._client.replies.wait_for_lull()
+        return await self._client.history.page_until(place, message_id)
 
     def history(
         self, place: Place, since: datetime | None, cursor: str | None = None
@@ -149,14 +156,3 @@ class DiscordPlatform:
         if self._running is None:
             raise PlatformError("The bot is not connected to Discord. Try again once it is.")
         return self._running
-
-
-def _configure_library(api_url: str | None, gateway_url: str | None) -> None:
-    """discord.py has these settings only for the whole process."""
-    if api_url:
-        discord.http.Route.BASE = api_url.rstrip("/")
-    if gateway_url:
-        discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = URL(gateway_url)
-    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
-    # Its debug lines hold whole messages.
-    logging.getLogger("discord").setLevel(logging.WARNING)

@@ -1,15 +1,19 @@
 """Discord's messages as posts, and which of them are meant for the bot."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import discord
 
 from adapters.commands import CommandSpec, is_command
 from adapters.discord.access import SeenRoles
-from adapters.discord.text import readable_text
-from adapters.posts import Attachment, Author, Place, Post
+from adapters.discord.parts import attachments_of, parts_of, webhook_speaker
+from adapters.discord.places import Places
+from adapters.discord.text import body_of, readable
+from adapters.posts import Author, Place, Post
 
-# Every other type is a notice from Discord itself: a join, a pin, a new thread.
+# Every other type is a notice from Discord itself: a join, a pin, a boost.
 _WRITTEN = {
     discord.MessageType.default,
     discord.MessageType.reply,
@@ -23,13 +27,16 @@ _HIDDEN_QUESTION = (
 
 
 class Reader:
-    def __init__(self, bot_id: int, commands: Sequence[CommandSpec], *, sees_content: bool) -> None:
+    def __init__(
+        self, bot_id: int, commands: Sequence[CommandSpec], places: Places, *, sees_content: bool
+    ) -> None:
         self.bot_id = bot_id
         self.sees_content = sees_content
         self._commands = commands
+        self._places = places
 
     def is_incoming(self, message: discord.Message) -> bool:
-        return message.author.id != self.bot_id and message.type in _WRITTEN
+        return message.author.id != self.bot_id and _is_written(message)
 
     def is_command(self, post: Post) -> bool:
         return post.addressed and is_command(post.text, self._commands)
@@ -42,6 +49,7 @@ class Reader:
             or message.attachments
             or message.embeds
             or message.stickers
+            or message.message_snapshots
             or message.guild is None
         )
 
@@ -59,32 +67,51 @@ class Reader:
         answers_bot = replied is not None and replied.author.id == self.bot_id
         addressed = not message.author.bot and (place.direct or answers_bot or bool(mentions))
         hidden = addressed and self.is_hidden(message)
-        reference = message.reference if message.type is discord.MessageType.reply else None
-        return Post(
+        own, forwards = body_of(message), [*map(body_of, message.message_snapshots)]
+        if _starts_empty_thread(message):
+            own = replace(own, content="")
+        post = Post(
             place=place,
             id=str(message.id),
             time=message.created_at,
-            author=self.author(message.author, message.channel.id),
-            text=_HIDDEN_QUESTION if hidden else readable_text(message, without=mentions),
-            reply_to=str(reference.message_id) if reference else None,
+            author=self._speaker(message),
+            text=_HIDDEN_QUESTION if hidden else readable(own.text, message, without=mentions),
+            reply_to=_replied_id(message),
             addressed=addressed,
-            attachments=() if message.author.id == self.bot_id else _attachments(message),
             edited=message.edited_at,
         )
+        if message.author.id == self.bot_id:
+            return post
+        parts = parts_of(own, forwards, self._title(message), partial(readable, message=message))
+        return replace(post, attachments=attachments_of(own, forwards), parts=parts)
 
     def conversation(self, messages: Sequence[discord.Message], place: Place) -> list[Post]:
         """Fetched messages, less notices, blanks, commands and the bot's answers to commands."""
         posts = []
         for message in messages:
-            if message.type not in _WRITTEN or self.is_hidden(message):
+            if not _is_written(message) or self.is_hidden(message):
                 continue
             replied = _replied_message(message) if message.author.id == self.bot_id else None
             if replied and self.is_command(self.post(replied, place)):
                 continue
             post = self.post(message, place)
-            if (post.text or post.attachments) and not self.is_command(post):
+            if has_content(post) and not self.is_command(post):
                 posts.append(post)
         return posts
+
+    def _speaker(self, message: discord.Message) -> Author:
+        # An app's answer to a slash command also comes by webhook, under the app's own ID.
+        if message.webhook_id and message.webhook_id != message.application_id:
+            return webhook_speaker(str(message.webhook_id), message.author.name)
+        return self.author(message.author, message.channel.id)
+
+    def _title(self, message: discord.Message) -> str:
+        """The name of the public thread that the message starts, which has the message's ID."""
+        guild = message.guild
+        thread = guild and (message.thread or self._places.known(guild.id, message.id))
+        if isinstance(thread, discord.Thread):
+            return "" if thread.is_private() else thread.name
+        return message.content if _starts_empty_thread(message) else ""
 
     def _mentions_of_bot(self, message: discord.Message) -> list[int]:
         # Autocomplete often offers the role that Discord made for the bot, under the same name.
@@ -95,16 +122,31 @@ class Reader:
         ]
 
 
-def _replied_message(message: discord.Message) -> discord.Message | None:
-    if message.type is not discord.MessageType.reply or message.reference is None:
+def has_content(post: Post) -> bool:
+    return bool(post.text or post.attachments or post.parts)
+
+
+def _is_written(message: discord.Message) -> bool:
+    return message.type in _WRITTEN or _starts_empty_thread(message)
+
+
+def _starts_empty_thread(message: discord.Message) -> bool:
+    """A thread that is made under no message has a notice for its root."""
+    thread_id = message.reference and message.reference.channel_id
+    return message.type is discord.MessageType.thread_created and thread_id == message.id
+
+
+def _replied_id(message: discord.Message) -> str | None:
+    """Old replies have the default type. So do forwards, and posts from a followed channel."""
+    reference = message.reference
+    if reference is None or reference.type is discord.MessageReferenceType.forward:
         return None
-    resolved = message.reference.resolved
-    return resolved if isinstance(resolved, discord.Message) else None
-
-
-def _attachments(message: discord.Message) -> tuple[Attachment, ...]:
-    forwarded = [file for snapshot in message.message_snapshots for file in snapshot.attachments]
-    return tuple(
-        Attachment(file.filename, (file.content_type or "").partition(";")[0], file.size, file.url)
-        for file in message.attachments + forwarded
+    is_reply = reference.message_id and (
+        message.type is discord.MessageType.reply or reference.channel_id == message.channel.id
     )
+    return str(reference.message_id) if is_reply else None
+
+
+def _replied_message(message: discord.Message) -> discord.Message | None:
+    resolved = message.reference.resolved if message.reference and _replied_id(message) else None
+    return resolved if isinstance(resolved, discord.Message) else None

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 import discord
 
 from adapters.discord.errors import ARCHIVED_THREAD, REPLY_NEEDS_HISTORY, explained
+from adapters.discord.tables import without_tables
 from adapters.platform import PlatformError
 from adapters.splitting import split_markdown
 from adapters.streaming import RateBudget, StreamedReply
@@ -20,7 +21,7 @@ _MESSAGES_SEARCHED_ON_RESUME = 500
 
 
 def split(text: str) -> list[str]:
-    encodable = text.encode(errors="replace").decode()
+    encodable = without_tables(text).encode(errors="replace").decode()
     # Discord's docs do not say what a character is; UTF-16 units are the strictest reading.
     return split_markdown(
         encodable, _MESSAGE_LIMIT, lambda part: len(part.encode("utf-16-le")) // 2
@@ -110,6 +111,11 @@ class Replies:
                 yield reply
         finally:
             sender.used.set()
+
+    async def wait_for_lull(self) -> None:
+        """Lets a background request use only the rate that replies leave over."""
+        await self._overall.wait_for_spare()
+        self._overall.spend()
 
     def stop(self) -> None:
         for typing in self._typing:

@@ -6,6 +6,10 @@ from datetime import UTC, datetime
 
 import discord
 
+from adapters.discord.parts import Body, shown_file
+from adapters.discord.permissions import may_name
+from adapters.posts import Attachment
+
 _MARKUP = re.compile(
     r"<(?:(?P<sigil>@&|@!?|#)(?P<id>\d{1,20})"
     r"|a?(?P<emoji>:\w{1,32}:)\d{1,20}"
@@ -14,36 +18,56 @@ _MARKUP = re.compile(
 )
 
 
-def readable_text(message: discord.Message, without: Iterable[int] = ()) -> str:
-    """All that a reader would see, less the mentions of the IDs in `without`."""
-    # A person cannot write an embed: theirs are link previews, in someone else's words.
-    lines = list(_lines(message, embeds=message.author.bot))
-    if message.poll:
-        answers = ", ".join(answer.text for answer in message.poll.answers)
-        lines.append(f"Poll: {message.poll.question} ({answers})")
-    for snapshot in message.message_snapshots:
-        forwarded = "\n".join(_lines(snapshot, embeds=True))
-        lines.append(f"Forwarded:\n{forwarded}".replace("\n", "\n> "))
+def readable(text: str, message: discord.Message, without: Iterable[int] = ()) -> str:
+    """Text from `message` with names for its markup, less the mentions of the IDs in `without`."""
 
-    def readable(markup: re.Match[str]) -> str:
+    def replacement(markup: re.Match[str]) -> str:
         if markup["id"] and int(markup["id"]) in without:
             return ""
         return _meaning(markup, message) + markup["space"]
 
-    return _MARKUP.sub(readable, "\n".join(lines)).strip()
+    return _MARKUP.sub(replacement, text).strip()
 
 
-def _lines(message: discord.Message | discord.MessageSnapshot, *, embeds: bool) -> Iterator[str]:
-    if message.content:
-        yield message.content
-    for embed in message.embeds if embeds else ():
-        fields = [f"{field.name}: {field.value}" for field in embed.fields]
-        heading = [embed.author.name, embed.title, embed.url]
-        yield from filter(None, [*heading, embed.description, *fields, embed.footer.text])
+def body_of(message: discord.Message | discord.MessageSnapshot) -> Body:
     # discord.py leaves the attribute unset when Discord omits this optional field.
-    yield from _component_lines(getattr(message, "components", ()))
-    for sticker in message.stickers:
-        yield f"(sticker: {sticker.name})"
+    components = list(_flattened(getattr(message, "components", ())))
+    extras = [*_component_lines(components), *(f"(sticker: {s.name})" for s in message.stickers)]
+    writes_embeds = True
+    if isinstance(message, discord.Message):
+        writes_embeds = message.author.bot
+        if message.poll:
+            answers = ", ".join(answer.text for answer in message.poll.answers)
+            extras.append(f"Poll: {message.poll.question} ({answers})")
+    files = [
+        Attachment(file.filename, (file.content_type or "").partition(";")[0], file.size, file.url)
+        for file in message.attachments
+    ]
+    uploaded = {file.name for file in files}
+    files += [file for file in _component_files(components) if file.name not in uploaded]
+    embeds = [embed.to_dict() for embed in message.embeds]
+    return Body(message.content, embeds, extras, files, writes_embeds)
+
+
+def _flattened(components: Iterable[discord.Component]) -> Iterator[discord.Component]:
+    for component in components:
+        match component:
+            case discord.ActionRow() | discord.Container():
+                yield from _flattened(component.children)
+            case discord.SectionComponent():
+                yield from _flattened([*component.children, component.accessory])
+            case _:
+                yield component
+
+
+def _component_files(components: Iterable[discord.Component]) -> Iterator[Attachment]:
+    for component in components:
+        match component:
+            case discord.FileComponent():
+                yield shown_file(component.media.url, component.media.content_type)
+            case discord.MediaGalleryComponent():
+                for item in component.items:
+                    yield shown_file(item.media.url, item.media.content_type)
 
 
 def _component_lines(components: Iterable[discord.Component]) -> Iterator[str]:
@@ -53,10 +77,6 @@ def _component_lines(components: Iterable[discord.Component]) -> Iterator[str]:
                 yield component.content
             case discord.Button() if component.url:
                 yield f"[{component.label or 'link'}]({component.url})"
-            case discord.ActionRow() | discord.Container():
-                yield from _component_lines(component.children)
-            case discord.SectionComponent():
-                yield from _component_lines([*component.children, component.accessory])
 
 
 def _meaning(markup: re.Match[str], message: discord.Message) -> str:
@@ -68,7 +88,9 @@ def _meaning(markup: re.Match[str], message: discord.Message) -> str:
     match markup["sigil"]:
         case "#":
             channel = guild.get_channel_or_thread(target) if guild else None
-            return f"#{channel.name if channel else 'unknown-channel'}"
+            if channel is None:
+                return "#unknown-channel"
+            return f"#{channel.name if may_name(channel, message.channel) else 'private-channel'}"
         case "@&":
             role = guild.get_role(target) if guild else None
             return f"@{role.name if role else 'unknown-role'}"

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
+from adapters.discord.parts import Body, attachments_of, parts_of, webhook_speaker
 from adapters.exports.files import ExportFile
 from adapters.exports.parsing import Advance, values_at
 from adapters.exports.records import (
@@ -22,7 +24,8 @@ from adapters.posts import Attachment, Author, Place, Post
 Payload = Mapping[str, Any]
 
 # The exporter writes Discord's number for a type that it has no name for.
-_SPEECH = frozenset({"Default", "Reply", "ChatInputCommand", "20", "ContextMenuCommand", "23"})
+_REPLIES = frozenset({"Reply", "19"})
+_SPEECH = _REPLIES | {"Default", "0", "ChatInputCommand", "20", "ContextMenuCommand", "23"}
 _PUBLIC_THREADS = ("GuildPublicThread", "GuildNewsThread")
 _DIRECT_MESSAGES_GUILD = "0"
 _REFERENCE = re.compile(r"<(?:@!?(?P<user>\d+)|a?(?P<emoji>:\w+:)\d+)>")
@@ -37,23 +40,28 @@ class DiscordExport:
         return self.file.size
 
     def check(self) -> None:
-        self._place()
+        self._header()
         for _ in values_at(self.file, "messages.item"):
             pass
 
     def read(self, advance: Advance) -> Iterator[ExportedMessage | Skipped]:
-        place = self._place()
+        place, title = self._header()
         for message in values_at(self.file, "messages.item", advance):
             try:
-                yield _record(message, place)
+                record = _record(message, place, title)
             except WRONG_SHAPE:
-                yield MALFORMED
+                record = MALFORMED
+            if isinstance(record, ExportedMessage):
+                title = ""
+            yield record
 
-    def _place(self) -> Place:
+    def _header(self) -> tuple[Place, str]:
+        """The place and, for a public thread, the title that goes with its first message."""
         guild: Payload = next(values_at(self.file, "guild"), {})
         channel: Payload = next(values_at(self.file, "channel"), {})
         try:
-            return _place(guild, channel)
+            place = _place(guild, channel)
+            return place, str(channel.get("name") or "") if place.thread else ""
         except WRONG_SHAPE as error:
             raise ExportError(
                 f"{self.file.path} does not say which server and channel it is from. "
@@ -68,57 +76,79 @@ def _place(guild: Payload, channel: Payload) -> Place:
     if kind in _PUBLIC_THREADS:
         parent = f"{space}:{_id(channel['categoryId'])}"
         return Place(parent, channel.get("category") or "", thread=channel_id)
+    private_thread, topic = kind == "GuildPrivateThread", channel.get("topic")
     return Place(
         f"{space}:{channel_id}",
         channel.get("name") or "",
-        parent=f"{space}:{_id(channel['categoryId'])}" if kind == "GuildPrivateThread" else None,
+        parent=f"{space}:{_id(channel['categoryId'])}" if private_thread else None,
         direct=kind == "DirectTextChat",
+        topic=str(topic) if topic else None,
+        # An export does not say who could read a server's channel.
+        visibility="direct" if private_thread or guild_id == _DIRECT_MESSAGES_GUILD else None,
     )
 
 
-def _record(message: Payload, place: Place) -> ExportedMessage | Skipped:
-    kind = message.get("type", "Default")
-    if kind not in _SPEECH:
+def _record(message: Payload, place: Place, title: str) -> ExportedMessage | Skipped:
+    if str(message.get("type", "Default")) not in _SPEECH:
         return NOTICE
-    forwarded = message.get("forwardedMessage") or {}
-    author, edited = message["author"], message.get("timestampEdited")
-    # A person's embeds are link previews, which the live adapter leaves out too.
-    text = _text(message, embeds=bool(author.get("isBot")))
-    if forwarded:
-        quoted = f"Forwarded:\n{_text(forwarded, embeds=True)}".replace("\n", "\n> ")
-        text = f"{text}\n{quoted}".strip()
-    if "<" in text:
-        text = _with_names(text, message)
-    files = (*(message.get("attachments") or ()), *(forwarded.get("attachments") or ()))
-    if not text and not files:
+    author, edited = _author(message["author"]), message.get("timestampEdited")
+    own = _body(message, writes_embeds=author.kind == "app")
+    forwarded = message.get("forwardedMessage")
+    forwards = [_body(forwarded, writes_embeds=True)] if forwarded else []
+    readable = partial(_with_names, message=message)
+    text, files = readable(own.text).strip(), attachments_of(own, forwards)
+    parts = parts_of(own, forwards, title, readable)
+    if not (text or files or parts):
         return EMPTY
-    replied_to = (message.get("reference") or {}).get("messageId") if kind == "Reply" else None
     post = Post(
         place=place,
         id=_id(message["id"]),
         time=_time(message["timestamp"]),
-        author=Author(_id(author["id"]), _name(author), "app" if author.get("isBot") else "person"),
+        author=author,
         text=text,
-        reply_to=_id(replied_to) if replied_to else None,
-        attachments=tuple(map(_attachment, files)),
+        reply_to=_replied_id(message, place),
+        attachments=files,
         edited=_time(edited) if edited else None,
+        parts=parts,
     )
     return ExportedMessage(post)
 
 
-def _text(message: Payload, *, embeds: bool) -> str:
-    parts = [message.get("content")]
-    for embed in (embeds and message.get("embeds")) or ():
-        parts += [(embed.get("author") or {}).get("name"), embed.get("title")]
-        parts += [embed.get("url"), embed.get("description")]
-        parts += [f"{field['name']}: {field['value']}" for field in embed.get("fields") or ()]
-        parts.append((embed.get("footer") or {}).get("text"))
-    parts += [f"(sticker: {sticker['name']})" for sticker in message.get("stickers") or ()]
-    return "\n".join(filter(None, parts)).strip()
+def _author(user: Payload) -> Author:
+    if not user.get("isBot"):
+        return Author(_id(user["id"]), _name(user))
+    # A webhook's discriminator is zero. The exporter keeps one nickname for all of its speakers.
+    if user.get("discriminator") in ("0000", "0") and not user.get("roles"):
+        return webhook_speaker(_id(user["id"]), str(user["name"]))
+    return Author(_id(user["id"]), _name(user), "app")
+
+
+def _body(message: Payload, *, writes_embeds: bool) -> Body:
+    return Body(
+        message.get("content") or "",
+        message.get("embeds") or (),
+        [f"(sticker: {sticker['name']})" for sticker in message.get("stickers") or ()],
+        [*map(_attachment, message.get("attachments") or ())],
+        writes_embeds,
+    )
+
+
+def _replied_id(message: Payload, place: Place) -> str | None:
+    """Old replies are typed Default. So are forwards, and posts from a followed channel."""
+    reference = message.get("reference") or {}
+    if message.get("forwardedMessage") or reference.get("type") in ("Forward", 1):
+        return None
+    here = place.thread or place.conversation.rpartition(":")[2]
+    is_reply = (
+        str(message.get("type")) in _REPLIES or str(reference.get("channelId") or here) == here
+    )
+    return _id(reference["messageId"]) if is_reply and reference.get("messageId") else None
 
 
 def _with_names(text: str, message: Payload) -> str:
     """The exporter has done this already, unless it was run with `--markdown false`."""
+    if "<" not in text:
+        return text
     names = {user["id"]: _name(user) for user in message.get("mentions") or ()}
     return _REFERENCE.sub(
         lambda match: match["emoji"] or f"@{names.get(match['user'], match['user'])}", text

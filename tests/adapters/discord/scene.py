@@ -32,6 +32,11 @@ def platform_for(fake, token=FakeDiscord.token, **shards):
     )
 
 
+class Listener(RecordingListener):
+    async def on_channel_change(self, platform, place):
+        self._record("channel_change", place)
+
+
 @dataclass
 class Scene:
     fake: FakeDiscord
@@ -74,6 +79,6 @@ class Scene:
 async def discord_scene(*, rate_limits=False, **options):
     async with FakeDiscord(rate_limits=rate_limits, **options) as fake:
         platform, general = platform_for(fake), fake.channel("general")
-        async with running(platform) as listener:
+        async with running(platform, Listener()) as listener:
             yield Scene(fake, platform, listener, general, fake.user("Ada"))
         assert fake.violations == fake.pings == []

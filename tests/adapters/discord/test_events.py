@@ -59,15 +59,6 @@ async def test_an_alert_in_embeds_and_components_surrounds_the_question_under_it
         assert (post.author.name, post.text) == ("Pager", "Disk full\nHost: db1\nSince noon")
 
 
-async def test_forwards_are_quoted_and_link_previews_are_not_the_persons_words(scene):
-    forwarded = {"type": 0, "content": "a\nb", "embeds": [], "attachments": []}
-    forwarded |= {"timestamp": "2026-01-01T00:00:00+00:00", "edited_timestamp": None}
-    _, post = await scene.hear(
-        "see", message_snapshots=[{"message": forwarded}], embeds=[{"title": "Preview"}]
-    )
-    assert post.text == "see\nForwarded:\n> a\n> b"
-
-
 async def test_a_thread_the_bot_was_never_told_of_still_belongs_to_its_channel(scene):
     root = scene.fake.seed(scene.general, scene.ada, "root")
     old = scene.fake.seed(scene.general, scene.ada, "old", thread=root)

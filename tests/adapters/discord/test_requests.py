@@ -6,11 +6,13 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from discord import MessageFlags
 from jsonschema import Draft202012Validator
 
-from adapters.commands import Answer, File
-from adapters.discord.command_tree import command_tree
+from adapters.commands import Answer, CommandSpec, File, Option
+from adapters.discord.command_tree import command_tree, typed_line
 from adapters.platform import PlatformError
+from adapters.posts import Author, Place
 from bot.commands import SPECS
 from tests.adapters.discord.scene import MESSAGES, discord_scene
 
@@ -216,6 +218,10 @@ async def test_requests_match_discords_openapi_spec(scene):
     await scene.platform.surroundings(question)
     await scene.history(question.place)
     await scene.platform.check()
+    forum, private = scene.fake.channel("f", forum=True), scene.fake.private_thread(root.room, "p")
+    await scene.settle()
+    await scene.platform.announce(Place(forum.conversation), "Listening")
+    await scene.platform.may_read_history(Place(private.conversation), Author(scene.ada.id, ""))
     invocation, seen = await scene.invoke("/memory why")
     await scene.fake.say(scene.general, scene.ada, "/memory why")
     for each in (invocation, await scene.listener.next("command")):
@@ -228,7 +234,9 @@ async def test_requests_match_discords_openapi_spec(scene):
     sync.body = command_tree(SPECS)  # The bot's own commands, in place of this scene's.
     for request in scene.fake.requests:
         operation = spec["paths"][request.route][request.method.lower()]
-        assert set(request.query) <= {each["name"] for each in operation.get("parameters", [])}
+        # discord.py adds this parameter itself when it starts a forum post.
+        query = request.query.keys() - {"use_nested_fields"}
+        assert query <= {each["name"] for each in operation.get("parameters", [])}
         if request.body is not None:
             schema = operation["requestBody"]["content"]["application/json"]["schema"]
             validator = Draft202012Validator(schema | {"components": spec["components"]})
@@ -246,3 +254,80 @@ def with_string_ids(value, key=""):
     if isinstance(value, list):
         return [with_string_ids(item) for item in value]
     return str(value) if key == "id" or key.endswith("_id") else value
+
+
+async def test_a_deferred_command_is_answered_by_editing_its_response(scene):
+    invocation, seen = await scene.invoke("/memory why")
+    await invocation.progress("Working")
+    await invocation.answer(Answer("word " * 500, File("a.txt", b"a"), confirm="/memory why"))
+    await invocation.progress("Too late")
+    result = await seen
+    assert (result.progress, result.files, result.private) == (["Working"], {"a.txt": b"a"}, True)
+    assert result.button
+    sent = [each for each in scene.fake.requests if each.route.startswith("/webhooks")]
+    assert [request.method for request in sent] == ["PATCH", "PATCH", "POST"]
+    assert all(MessageFlags.suppress_embeds.flag & request.body["flags"] for request in sent)
+
+
+async def test_managing_a_channel_is_not_managing_the_server(scene):
+    fake, admin = scene.fake, scene.fake.user("Bo", admin=True)
+    fake.overwrite(scene.general, scene.ada, allow=["manage_channels"])
+    cases = [(scene.ada, scene.general), (admin, scene.general), (admin, fake.dm(admin))]
+    rights = []
+    for user, channel in cases:
+        await fake.say(channel, user, "/memory why")
+        invocation = await scene.listener.next("command")
+        rights.append((await invocation.is_admin(), await invocation.is_server_admin()))
+    assert rights == [(True, False), (True, True), (True, False)]
+
+
+def test_a_command_with_its_own_options_takes_its_subcommands_as_text():
+    since = Option("since", "Since")
+    specs = [CommandSpec("catchup all", "All", (since,)), CommandSpec("catchup", "Here", (since,))]
+    for order in (specs, specs[::-1]):
+        (command,) = command_tree(order)
+        (option,) = command["options"]
+        given = {"name": "catchup", "options": [option | {"value": "all last week"}]}
+        assert typed_line(given, order) == "/catchup all last week"
+
+
+@pytest.mark.parametrize(
+    ("given", "line"),
+    [
+        ({"confirm": True, "state": "on"}, "on confirm"),
+        ({"confirm": False, "days": 0, "state": "on"}, "on 0"),
+    ],
+)
+def test_an_optional_number_may_be_left_out_or_zero(given, line):
+    options = Option("state", "S", required=True), Option("days", "D", "number")
+    spec = CommandSpec("memory everywhere", "E", (*options, Option("confirm", "C", "flag")))
+    values = [{"name": name, "value": value} for name, value in given.items()]
+    data = {"name": "memory", "options": [{"type": 1, "name": "everywhere", "options": values}]}
+    assert typed_line(data, [spec]) == f"/memory everywhere {line}"
+
+
+async def test_a_direct_message_arrives_whole_or_names_why_not(scene):
+    await scene.platform.send_direct(scene.ada.id, "word " * 500)
+    sent = scene.fake.bot_messages(scene.fake.dm(scene.ada))
+    assert " ".join(message.text for message in sent).count("word") == 500
+    scene.ada.accepts_dms = False
+    with pytest.raises(PlatformError, match="takes no direct messages"):
+        await scene.platform.send_direct(scene.ada.id, "hi")
+
+
+async def test_a_whole_forum_is_told_in_a_post(scene):
+    forum = scene.fake.channel("help", forum=True)
+    await scene.settle()
+    await scene.platform.announce(Place(forum.conversation), "Listening")
+    assert [message.text for message in scene.fake.bot_messages(forum)] == ["Listening"]
+
+
+async def test_a_page_ends_at_the_message_asked_for_and_needs_permission(scene):
+    seeded = [scene.fake.seed(scene.general, scene.ada, str(number)) for number in range(120)]
+    place = Place(scene.general.conversation)
+    page = await scene.platform.page_until(place, seeded[109].id)
+    assert [post.id for post in page] == [said.id for said in seeded[10:110]]
+    scene.fake.deny(scene.general, "read_message_history")
+    await scene.settle()
+    with pytest.raises(PlatformError, match="Read Message History"):
+        await scene.platform.page_until(place, seeded[109].id)

@@ -11,7 +11,7 @@ from tests.fakes.discord.interactions import Interactions
 from tests.fakes.discord.permissions import PermissionControls
 from tests.fakes.discord.rest import Rest
 from tests.fakes.discord.signals import Signals
-from tests.fakes.discord.world import DM, FORUM, PRIVATE_THREAD, PUBLIC_THREAD, TEXT, World
+from tests.fakes.discord.world import DM, FORUM, PRIVATE_THREAD, PUBLIC_THREAD, TEXT, Account, World
 
 
 class FakeDiscord(PermissionControls):
@@ -110,7 +110,7 @@ class FakeDiscord(PermissionControls):
         is_new = thread and thread.id not in self.world.rooms and not thread.thread
         room = self._room(channel, thread)
         if is_new:
-            self._describe("THREAD_CREATE", room)
+            self._describe("THREAD_CREATE", room, newly_created=True)
         if mention and room.type != DM:
             text = f"<@{self.bot.id}> {text}"
         room.archived = None
@@ -193,10 +193,52 @@ class FakeDiscord(PermissionControls):
         room = self.world.add_room(name, PRIVATE_THREAD, channel.guild, parent=channel)
         return self._describe("THREAD_CREATE", room)
 
-    def forum_post(self, forum, user, text):
+    def forum_post(self, forum, user, text, *, title="post"):
         """Seed a post, and return its root to use as a `thread`."""
-        room = self.world.add_room("post", PUBLIC_THREAD, forum.guild, parent=forum)
+        room = self.world.add_room(title, PUBLIC_THREAD, forum.guild, parent=forum)
         return self.world.add_message(room, user, text, room.id)
+
+    def start_thread(self, channel, user, title, *, under=None, text=""):
+        """Start a thread `under` a message, or under none, or a forum post that says `text`."""
+        room = self.world.add_room(
+            title, PUBLIC_THREAD, channel.guild, under and under.id, parent=channel
+        )
+        self._describe("THREAD_CREATE", room, newly_created=True)
+        if under:
+            return under
+        if channel.type == FORUM:
+            root = self.world.add_message(room, user, text, room.id)
+        else:
+            notice = {"type": 18, "message_reference": {"channel_id": room.id}}
+            root = self.world.add_message(channel, user, title, room.id, extra=notice)
+        self.gateway.dispatch_message("MESSAGE_CREATE", root)
+        return root
+
+    def webhook(self, *names):
+        """The speakers of one webhook, which share its ID."""
+        webhook_id = self.world.new_id()
+        return [Account(webhook_id, name, bot=True, webhook=True) for name in names]
+
+    async def forward(self, channel, user, said):
+        """A forward is a copy that names no author."""
+        original = self.world.message_json(said)
+        copied = ("type", "content", "embeds", "attachments", "mentions", "edited_timestamp")
+        snapshot = {key: original[key] for key in copied}
+        snapshot["timestamp"] = datetime.now(UTC).isoformat()
+        return await self.say(
+            channel,
+            user,
+            "",
+            mention=False,
+            message_snapshots=[{"message": snapshot}],
+            message_reference={"type": 1, "message_id": said.id, "channel_id": said.room.id},
+        )
+
+    async def unfurl(self, said, url, title, description=None):
+        """A link's preview comes after its message, as an update that is not marked as an edit."""
+        preview = {"type": "link", "url": url, "title": title, "description": description}
+        said.extra["embeds"] = [*said.extra.get("embeds", []), preview]
+        self.gateway.dispatch_message("MESSAGE_UPDATE", said)
 
     def thread(self, root):
         return self.world.rooms[root.id]
@@ -220,11 +262,11 @@ class FakeDiscord(PermissionControls):
         if root is None:
             return channel
         return self.world.rooms.get(root.thread or root.id) or self.world.add_room(
-            "thread", PUBLIC_THREAD, channel.guild, root.id, parent=channel
+            root.text[:40] or "thread", PUBLIC_THREAD, channel.guild, root.id, parent=channel
         )
 
-    def _describe(self, event, room):
-        self.gateway.dispatch(room.guild, event, self.world.room_json(room))
+    def _describe(self, event, room, **extra):
+        self.gateway.dispatch(room.guild, event, self.world.room_json(room) | extra)
         return room
 
     async def _attachment(self, request):

@@ -38,7 +38,6 @@ class Interactions:
             ("POST", "/interactions/{interaction_id}/{interaction_token}/callback", self._callback),
             ("POST", webhook, self._follow_up),
             ("PATCH", webhook + "/messages/@original", self._edit_original),
-            ("DELETE", webhook + "/messages/@original", self._delete_original),
         ]
         return [self._http.route(*row) for row in table]
 
@@ -93,6 +92,8 @@ class Interactions:
 
     def _register(self, request, application_id):
         self._check_options(request.body, limit=100)
+        if any(_characters(command) > 8000 for command in request.body):
+            raise self._http.violation(50035, "A command of over 8,000 characters")
         self.commands = request.body
         self._signals.notify("commands")
         return [c | {"id": "1", "application_id": application_id} for c in request.body]
@@ -101,6 +102,9 @@ class Interactions:
         required = [bool(option.get("required")) for option in options]
         if len(options) > limit or required != sorted(required, reverse=True):
             raise self._http.violation(50035, "Too many options, or a required one not first")
+        kinds = {option.get("type") == _SUBCOMMAND for option in options}
+        if len(kinds) > 1 or len({option["name"] for option in options}) < len(options):
+            raise self._http.violation(50035, "Subcommands beside options, or a name used twice")
         for option in options:
             name, description = option["name"], option["description"]
             if (
@@ -133,19 +137,23 @@ class Interactions:
 
     def _follow_up(self, request, _, token):
         result = self._open(token)
-        # The first takes the placeholder's place, and with it its privacy.
-        if (result.parts or result.progress) and not request.body.get("flags", 0) & _EPHEMERAL:
+        if not result.parts:
+            raise self._http.violation(50035, "A follow-up in place of the deferred response")
+        if not request.body.get("flags", 0) & _EPHEMERAL:
             result.private = False
         self._add_part(token, request.body, request.files)
         return self._message_json(result, result.parts[-1])
 
     def _edit_original(self, request, _, token):
+        """Discord shows all edits alike. Here, one that sets only the text counts as progress."""
         result = self._open(token)
-        result.progress.append(self._http.inspect_message(request.body))
-        return self._message_json(result, result.progress[-1])
-
-    def _delete_original(self, _, __, token):
-        self._open(token)
+        if result.parts:
+            raise self._http.violation(50035, "An answer was overwritten")
+        if "attachments" in request.body:
+            self._add_part(token, request.body, request.files)
+        else:
+            result.progress.append(self._http.inspect_message(request.body))
+        return self._message_json(result, request.body["content"])
 
     def _add_part(self, token, body, files):
         result = self.by_token[token]
@@ -161,6 +169,11 @@ class Interactions:
             self._world.new_id(), result.room, self._world.bot, text, room=result.room
         )
         return self._world.message_json(message)
+
+
+def _characters(entry):
+    own = sum(len(str(entry.get(key, ""))) for key in ("name", "description", "value"))
+    return own + sum(map(_characters, entry.get("options", []) + entry.get("choices", [])))
 
 
 def _first_word(text):

@@ -33,6 +33,7 @@ class Account(User):
     bot: bool = False
     nick: str | None = None
     accepts_dms: bool = True
+    webhook: bool = False
 
 
 @dataclass
@@ -200,7 +201,8 @@ class World:
     def user_json(self, user):
         handle = user.name if user.bot else user.name.lower()
         names = {"username": handle, "global_name": None if user.bot else user.name}
-        return {"id": user.id, **names, "discriminator": "0", "avatar": None, "bot": user.bot}
+        tag = "0000" if user.webhook else "0"
+        return {"id": user.id, **names, "discriminator": tag, "avatar": None, "bot": user.bot}
 
     def member_json(self, user, guild):
         roles = self.role_ids(user, guild)
@@ -280,7 +282,13 @@ class World:
             "embeds": [],
             **message.extra,
         }
-        if guild:
+        if message.user.webhook:
+            data["webhook_id"] = message.user.id
+        if (thread := self.rooms.get(message.id)) and thread is not room:
+            data["thread"] = self.room_json(thread)
+        if guild and message.user.webhook:
+            data["guild_id"] = guild.id
+        elif guild:
             data |= {"guild_id": guild.id, "member": self.member_json(message.user, guild)}
         if message.reply_to:
             data["message_reference"] = {"message_id": message.reply_to, "channel_id": room.id}
