@@ -61,7 +61,8 @@ def parts_of(
 ) -> tuple[Part, ...]:
     """`title` is that of the thread which the message starts, and `readable` resolves markup."""
     # Discord offers a message's first words as the title of a thread under it.
-    parts = [] if title in own.content else [Part("title", title)]
+    is_new = readable(title).rstrip(".…") not in readable(own.content)
+    parts = [Part("title", title)] if is_new else []
     for forward in forwards:
         parts += [Part("forward", forward.text), *forward.previews()]
     parts += own.previews()

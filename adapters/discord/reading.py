@@ -109,9 +109,9 @@ class Reader:
         """The name of the public thread that the message starts, which has the message's ID."""
         guild = message.guild
         thread = guild and (message.thread or self._places.known(guild.id, message.id))
-        if isinstance(thread, discord.Thread):
-            return "" if thread.is_private() else thread.name
-        return message.content if _starts_empty_thread(message) else ""
+        if not isinstance(thread, discord.Thread):
+            return message.content if _starts_empty_thread(message) else ""
+        return "" if thread.is_private() or _may_quote_old_text(thread, message) else thread.name
 
     def _mentions_of_bot(self, message: discord.Message) -> list[int]:
         # Autocomplete often offers the role that Discord made for the bot, under the same name.
@@ -134,6 +134,13 @@ def _starts_empty_thread(message: discord.Message) -> bool:
     """A thread that is made under no message has a notice for its root."""
     thread_id = message.reference and message.reference.channel_id
     return message.type is discord.MessageType.thread_created and thread_id == message.id
+
+
+def _may_quote_old_text(thread: discord.Thread, root: discord.Message) -> bool:
+    """A thread under a message is often named by its first words, which an edit takes back."""
+    if root.edited_at is None or root.channel.id == thread.id:
+        return False
+    return thread.created_at is None or thread.created_at <= root.edited_at
 
 
 def _replied_id(message: discord.Message) -> str | None:

@@ -83,6 +83,15 @@ async def test_a_title_is_part_of_the_root_however_that_is_read(scene, kind):
     assert {each.parts for each in read_back} == {(Part("title", "Solved"),)}
 
 
+async def test_a_title_made_of_its_roots_words_does_not_outlive_them(scene):
+    root, _ = await scene.hear("I am pregnant")
+    await scene.fake.say(scene.general, scene.ada, "congratulations", thread=root)
+    assert (await scene.listener.next("edit")).parts == ()
+    await scene.fake.edit(root, "hello")
+    post = await scene.listener.next("edit")
+    assert (post.text, post.parts) == ("hello", ())
+
+
 async def test_an_old_reply_has_the_default_type(scene):
     asked = scene.fake.seed(scene.general, scene.ada, "Which gate?")
     _, post = await scene.hear("North", mention=False, reply_to=asked, type=0)

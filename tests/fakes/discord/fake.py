@@ -261,8 +261,10 @@ class FakeDiscord(PermissionControls):
     def _room(self, channel, root):
         if root is None:
             return channel
+        # Discord offers the message's first words as the title.
+        title = root.text.replace(f"<@{self.bot.id}>", f"@{self.bot.name}")[:40] or "thread"
         return self.world.rooms.get(root.thread or root.id) or self.world.add_room(
-            root.text[:40] or "thread", PUBLIC_THREAD, channel.guild, root.id, parent=channel
+            title, PUBLIC_THREAD, channel.guild, root.id, parent=channel
         )
 
     def _describe(self, event, room, **extra):

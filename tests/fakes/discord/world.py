@@ -67,6 +67,7 @@ class Room(Channel):
     parent: "Room | None" = None
     recipient: Account | None = None
     archived: datetime | None = None
+    created: datetime = field(default_factory=lambda: datetime.now(UTC))
     topic: str | None = None
     nsfw: bool = False
     overwrites: dict = field(default_factory=dict)
@@ -234,6 +235,7 @@ class World:
             return data | self._channel_json(room)
         metadata = {
             "archived": bool(room.archived),
+            "create_timestamp": room.created.isoformat(),
             "auto_archive_duration": 1440,
             "archive_timestamp": room.archived.isoformat() if room.archived else _LONG_AGO,
         }
