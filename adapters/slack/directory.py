@@ -69,8 +69,9 @@ class Directory:
             await asyncio.wait(look_ups, timeout=timeout)
         return self.users.get(user_id) or Profile(user_id, user_id)
 
-    async def fetch_profile(self, user_id: str) -> Profile:
-        return Profile.of((await self._api.call("users.info", user=user_id))["user"])
+    async def fetch_profile(self, user_id: str, patience: float = 300) -> Profile:
+        response = await self._api.call("users.info", user=user_id, patience=patience)
+        return Profile.of(response["user"])
 
     async def fetch_channel(self, channel: str, patience: float = 300) -> Channel:
         response = await self._api.call("conversations.info", channel=channel, patience=patience)

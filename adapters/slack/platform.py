@@ -145,7 +145,7 @@ class SlackPlatform:
         if audience.private or audience.place.direct:
             allowed = await workspace.permissions.readable_by(audience.asker.id, wanted)
         else:
-            allowed = await workspace.permissions.readable_in(home, wanted)
+            allowed = await workspace.permissions.readable_in(home, audience.asker.id, wanted)
         return set(map(workspace.conversation, allowed))
 
     async def public_channels(self, space: str) -> Sequence[Place]:

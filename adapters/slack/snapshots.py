@@ -1,7 +1,8 @@
 """Reading Slack's present state for many questions at once, inside its rate limits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
 
 from adapters.slack.api import SlackApi
@@ -10,6 +11,7 @@ from adapters.slack.errors import SlackError
 T = TypeVar("T")
 
 PAGE_SIZE = 999
+TIMEOUT = 8.0
 PATIENCE = 2.0
 """How many seconds a question waits out a rate limit."""
 _LONGEST_SPACING = 4.0
@@ -55,7 +57,8 @@ class Listing(Generic[T]):
             await asyncio.sleep(min(spacing, _LONGEST_SPACING))
             served, self._waiting = self._waiting, []
             try:
-                items = await self._read_pages(served)
+                async with in_time():
+                    items = await self._read_pages(served)
             except Exception as error:  # Each caller gets it.
                 for result in _unsettled(served):
                     result.set_exception(error)
@@ -79,6 +82,16 @@ class Listing(Generic[T]):
         return items
 
 
+@asynccontextmanager
+async def in_time() -> AsyncIterator[None]:
+    """A question is better answered from its own channel than kept waiting."""
+    try:
+        async with asyncio.timeout(TIMEOUT):
+            yield
+    except TimeoutError:
+        raise SlackError("a check of permissions", "request_timeout") from None
+
+
 async def look_up_each(
     api: SlackApi,
     keys: Collection[str],
@@ -88,9 +101,15 @@ async def look_up_each(
 ) -> list[T]:
     """At least those of `keys` that Slack knows, by `method` or by the list, whichever is less."""
     few = 1 if listing.is_cheap else _MOST_ONE_BY_ONE
-    if len(keys) > few or not api.tier(method).has_room(len(keys)):
+    tier = api.tier(method)
+    # Some room is left for other work, such as looking up names.
+    if len(keys) > few or not tier.has_room(len(keys) + _MOST_ONE_BY_ONE):
         return await listing.read()
-    found = await together(unless_refused(fetch(key)) for key in keys)
+    tier.owed += len(keys)
+    try:
+        found = await together(unless_refused(fetch(key)) for key in keys)
+    finally:
+        tier.owed -= len(keys)
     return [each for each in found if each is not None]
 
 

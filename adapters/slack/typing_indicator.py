@@ -3,7 +3,6 @@
 import asyncio
 import warnings
 from contextlib import suppress
-from functools import partial
 
 from adapters.posts import Post
 from adapters.slack.api import SlackApi
@@ -85,15 +84,18 @@ class TypingIndicator:
         removals = self._api.tier("reactions.remove")
         if not removals.has_room():
             return
-        message = {"channel": self._channel, "timestamp": self._question.id}
-        react = partial(self._api.call, patience=0, name="eyes", **message)
         removals.owed += 1
         try:
-            await react("reactions.add")
+            await self._react("reactions.add")
         except SlackError as error:
             if error.code != "already_reacted":  # By a process that crashed.
                 raise
         finally:
             await self._over.wait()
             removals.owed -= 1
-        await react("reactions.remove")
+        await self._react("reactions.remove")
+
+    async def _react(self, method: str) -> None:
+        await self._api.call(
+            method, patience=0, channel=self._channel, timestamp=self._question.id, name="eyes"
+        )

@@ -37,6 +37,17 @@ def test_each_conversation_keeps_its_own_messages_under_the_live_ids(tmp_path):
     assert [item for item in read(export) if isinstance(item, Skipped)] == [NOTICE]
 
 
+def test_a_conversations_list_tells_its_visibility(tmp_path):
+    channels = [{"id": "C1", "name": "café", "topic": {"value": ""}, "purpose": {"value": "Food"}}]
+    places = {post.place for post in posts(folder(tmp_path, FILES | {"channels.json": channels}))}
+    assert {(place.conversation[-2:], place.visibility, place.topic) for place in places} == {
+        ("C1", "public", "Food"),
+        ("G1", "private", ""),
+        ("G2", "direct", ""),
+        ("D1", "direct", ""),
+    }
+
+
 def without_utf8_flag():
     disguised = zipped({name.replace("é", "~~"): content for name, content in FILES.items()})
     return disguised.replace(b"caf~~", "café".encode())

@@ -1,5 +1,6 @@
 """A connected Slack adapter, with someone to talk to it."""
 
+import asyncio
 from dataclasses import dataclass
 
 import pytest
@@ -15,6 +16,12 @@ COMMANDS = (
     CommandSpec("memory why", "The last answer's sources"),
     CommandSpec("memory forget", "Erase", (Option("what", "What to erase", required=True),)),
 )
+
+
+async def eventually(condition):
+    async with asyncio.timeout(10):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
 
 
 def platform_for(slack, commands=COMMANDS):

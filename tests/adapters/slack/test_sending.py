@@ -1,4 +1,4 @@
-"""Replies and command answers on Slack."""
+"""Replies on Slack."""
 
 import asyncio
 import json
@@ -15,6 +15,8 @@ from adapters.posts import Place
 from adapters.slack.manifest import build_manifest
 from adapters.streaming import StreamedReply
 from bot.commands import SPECS
+from tests.adapters.slack.scene import eventually
+from tests.adapters.slack.test_commands import invoke
 from tests.fakes.slack.web_api import HANG_UP
 
 
@@ -221,74 +223,50 @@ async def test_also_when_a_newer_question_was_answered_first(scene):
     assert shown(scene) == ["a whole answer", "a newer answer"]
 
 
-async def invoke(scene, line, channel=None, user=None):
-    exchange = await scene.slack.start_command(channel or scene.general, user or scene.ada, line)
-    return await scene.listener.next("command"), exchange
-
-
-async def test_a_long_command_answer_arrives_whole_after_its_progress(scene):
-    invocation, exchange = await invoke(scene, "/memory why")
-    await invocation.progress("working")
-    await invocation.progress("dropped")
-    await invocation.answer(Answer("word " * 9000))
-    text = (await scene.slack.result(exchange)).text
-    assert text.split() == ["working"] + ["word"] * 9000
-
-
-async def test_a_command_is_answered_even_where_the_bot_is_not_a_member(scene):
-    invocation, exchange = await invoke(scene, "/catchup", scene.slack.channel("x", member=False))
-    await invocation.answer(Answer("a < b <!here>"))
-    result = await scene.slack.result(exchange)
-    assert (result.text, result.private) == ("a < b <!here>", True)
-
-
-async def test_a_command_in_a_thread_is_answered_there_in_private(scene):
+async def test_resuming_leaves_other_questions_their_streams(scene):
     root = scene.slack.seed(scene.general, scene.ada, "root")
-    said = await scene.slack.say(scene.general, scene.ada, "/memory why", thread=root)
-    invocation = await scene.listener.next("command")
-    await invocation.answer(Answer("because"))
-
-    assert (invocation.line, invocation.message_id) == ("/memory why", said.id)
-    assert await scene.slack.answer_to(said) == "because"
-    assert scene.slack.calls("chat.postEphemeral")[0]["thread_ts"] == root.id
-    assert (await scene.ask("/etc/hosts is what?")).addressed
-
-
-async def test_only_the_asker_can_confirm(scene):
-    invocation, exchange = await invoke(scene, "/memory forget me")
-    await invocation.answer(Answer("Sure?", confirm="/memory forget me confirm"))
-    prompt = await scene.slack.result(exchange)
-
-    by_bo = await scene.slack.start_press(prompt, scene.slack.user("Bo"))
-    by_ada = await scene.slack.start_press(prompt, scene.ada)
-
-    assert (await scene.listener.next("command")).author.id == scene.ada.id
-    assert len(scene.listener.calls["command"]) == 2
-    assert (by_bo.deleted_original, by_ada.deleted_original) == (False, True)
+    first, second, live = [await scene.ask(thread=root) for _ in range(3)]
+    async with scene.platform.reply(live) as reply:
+        reply.write("a live")
+        await scene.slack.sent(1)
+        for _ in range(2):
+            scene.slack.seed(scene.general, scene.slack.bot, "cut", thread=root).streaming = True
+        resumed = [(first, "one"), (second, "two")]
+        await asyncio.gather(*(stream(scene, *each, resume=True) for each in resumed))
+        reply.write(" answer")
+        await reply.finish()
+    assert sorted(shown(scene)) == ["a live answer", "one", "two"]
 
 
-async def test_a_failed_upload_is_explained_in_the_answer(scene):
-    scene.slack.scopes.remove("files:write")
-    invocation, exchange = await invoke(scene, "/memory why")
-    await invocation.answer(Answer("Here", File("prompt.txt", b"x")))
-    assert "files:write" in (await scene.slack.result(exchange)).text
+async def test_a_status_goes_in_the_thread_and_leaves_the_stream_to_the_answer(scene):
+    def statuses():
+        return [call["status"] for call in scene.slack.calls("assistant.threads.setStatus")]
+
+    async with scene.platform.reply(await scene.ask()) as reply:
+        reply.status("*Searching…*")
+        await eventually(lambda: "is searching…" in statuses())
+        reply.write("Found")
+        await scene.slack.sent(1)
+        await reply.finish()
+    assert (shown(scene), methods(scene)[0], scene.slack.signs) == (["Found"], "startStream", set())
 
 
-async def test_admin_status_is_fresh_and_only_this_workspaces(scene):
-    boss = scene.slack.user("Boss", admin=True)
-    invocation, _ = await invoke(scene, "/catchup", user=boss)
-    assert await invocation.is_admin()
-    boss.admin = False
-    assert not await invocation.is_admin()
-
-    guest = scene.slack.user("Guest", admin=True, team="T0OTHER")
-    assert not await (await invoke(scene, "/catchup", user=guest))[0].is_admin()
-
-
-async def test_a_dm_between_two_people_is_nobodys_own(scene):
-    theirs = scene.slack.channel("", kind="im", member=False)
-    assert not (await invoke(scene, "/catchup", theirs))[0].place.direct
-    assert (await invoke(scene, "/catchup", scene.slack.dm(scene.ada)))[0].place.direct
+@pytest.mark.parametrize("direct", [False, True])
+@pytest.mark.parametrize("status", ["", "Searching…"])
+@pytest.mark.parametrize("answer", ["", "Let me see: Friday.", "Friday."])
+async def test_retracted_text_leaves_no_trace(scene, direct, status, answer):
+    channel = scene.slack.dm(scene.ada) if direct else scene.general
+    async with scene.platform.reply(await scene.ask(channel=channel)) as reply:
+        reply.write("Let me see")
+        await scene.slack.sent(1)
+        reply.retract()
+        if status:
+            reply.status(status)
+            await eventually(lambda: shown(scene, channel) == [status])
+        reply.write(answer)
+        await reply.finish()
+    assert shown(scene, channel) == [answer] * bool(answer)
+    assert not any(message.streaming for message in scene.slack.bot_messages(channel))
 
 
 def test_the_manifest_is_valid(specs):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from adapters.posts import Place
 from adapters.slack.channels import Channel
 from adapters.slack.markup import Names
+from adapters.slack.mrkdwn import to_mrkdwn
 from adapters.slack.outgoing import settled, split
 from adapters.slack.people import Profile
 from adapters.slack.reading import Identity, read_message
@@ -100,3 +101,23 @@ def test_no_ping_gets_through_and_a_stream_never_has_to_take_text_back(text):
     assert displayed(whole).replace("\u200b", "") == f"a {text}"
     for end in range(len(text)):
         assert whole.startswith(settled(*split(f"a {text[:end]}")))
+
+
+@pytest.mark.parametrize(
+    ("markdown", "mrkdwn"),
+    [
+        ("**a** *b* ~~c~~ `**d** < e`", "*a* _b_ ~c~ `**d** &lt; e`"),
+        ("- a\n  - b\n\n3. c", "• a\n    • b\n\n3. c"),
+        ("|Veg|Kg|\n|-|-|\n|Leeks|4|", "*Veg* · *Kg*\nLeeks · 4"),
+        ("```py\nx = a**b\n```", "```\nx = a**b\n```"),
+        ("[a](https://a.example?x=1&y=2) [b](!channel)", "<https://a.example?x=1&amp;y=2|a> b"),
+    ],
+)
+def test_markdown_becomes_mrkdwn(markdown, mrkdwn):
+    assert to_mrkdwn(markdown) == mrkdwn
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from([*PIECES, "[a](", ")", "&#64;", "&lt;", "`", "\\"])).map("".join))
+def test_no_ping_gets_through_as_mrkdwn(text):
+    assert not PING.search("".join(map(to_mrkdwn, split(text))))

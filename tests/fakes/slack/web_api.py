@@ -40,6 +40,8 @@ class WebApi(Messaging, Directory):
         self.requests = []
         self.scopes = set(rules.ALL_SCOPES)
         self.faults = defaultdict(deque)
+        self.gates = {}
+        """A method's calls wait for its `asyncio.Event`."""
         self.page_size = 999
         self.revoked = False
         self.files = {}
@@ -57,6 +59,8 @@ class WebApi(Messaging, Directory):
         is_json = request.content_type == "application/json"
         arguments = {**request.query, **await (request.json() if is_json else request.post())}
         self.requests.append((method, arguments))
+        if gate := self.gates.get(method):
+            await gate.wait()
         fault = self.faults[method].popleft() if self.faults[method] else None
         if fault and fault != HANG_UP:
             if fault == 429:

@@ -1,0 +1,275 @@
+"""Which channels an answer on Slack may draw on."""
+
+import asyncio
+import random
+from collections import Counter
+
+import pytest
+
+from adapters.platform import Audience, PlatformError
+from adapters.posts import Author, Place
+from adapters.slack import pacing, snapshots
+from adapters.slack.api import SlackApi
+from tests.adapters.recording import running
+from tests.adapters.slack.scene import eventually, platform_for
+from tests.fakes.slack import FakeSlack
+
+OTHER_TEAM = "T0OTHER"
+
+
+async def readable(platform, home, asker, channels, *, private=False):
+    place = Place(home.conversation, direct=home.kind == "im")
+    audience = Audience(place, Author(asker.id, asker.name), private)
+    allowed = await platform.readable(audience, [each.conversation for each in channels])
+    return {each.name for each in channels if each.conversation in allowed}
+
+
+class Workspace:
+    """A random workspace, with its own idea of the rule, reader by reader."""
+
+    def __init__(self, slack, rng):
+        self.slack, self.rng = slack, rng
+        self.staff = [slack.user(f"staff{number}") for number in range(rng.randint(2, 6))]
+        self.people = [*self.staff, slack.user("guest", guest=True)]
+        self.partner = slack.user("partner", team=OTHER_TEAM)
+        self.app = slack.user("app", is_bot=True)
+        # A public channel is also read by whoever joins the workspace, and is in no channel yet.
+        self.newcomer = slack.user("newcomer")
+        self.guests = {self.people[-1].id}
+        self.channels = []
+        for number in range(10):
+            kind = rng.choice(["channel"] * 3 + ["group"] * 4 + ["mpim"])
+            members = self.some_people() + [self.app] * (rng.random() < 0.3)
+            self.channels.append(slack.channel(f"c{number}", kind=kind, members=members))
+        for _ in range(5):
+            self.change()
+
+    def some_people(self):
+        among = self.people if self.rng.random() < 0.25 else self.staff
+        return self.rng.sample(among, self.rng.randint(1, len(among)))
+
+    def change(self):
+        slack, rng = self.slack, self.rng
+        channel, person = rng.choice(self.channels), rng.choice(self.people)
+        match rng.randrange(10):
+            case 0:
+                slack.set_members(channel, self.some_people())
+            case 1:
+                slack.make_public(channel)
+            case 2:
+                slack.add_member(channel, person)
+            case 3:
+                slack.remove_member(channel, person)
+            case 4:
+                self.guests ^= {person.id}
+                slack.change_account(person, is_restricted=person.id in self.guests)
+            case 5:
+                slack.change_account(person, deleted=rng.random() < 0.5)
+            case 6 | 7:
+                channel.shared = rng.choice([False, False, True, "pending", "grid"])
+                change = slack.add_member if channel.shared is True else slack.remove_member
+                change(channel, self.partner)
+            case 8:
+                channel.member = not channel.member
+            case 9:
+                channel.archived = not channel.archived
+
+    def allowed(self, home, asker, private):
+        can_read = self.slack.can_read
+        # Slack tells the bot nothing of a private channel that it is not in.
+        sources = [
+            each
+            for each in self.channels
+            if each.kind == "channel" or (each.kind == "group" and each.member)
+        ]
+        if private:
+            return {each.name for each in sources if can_read(asker, each)}
+        everyone = [*self.people, self.partner, self.newcomer]
+        readers = [person for person in everyone if can_read(person, home)]
+        outside = home.shared in (True, "pending") or (home.shared and home.kind == "channel")
+        if outside or any(person.id in self.guests for person in readers):
+            return {each.name for each in sources if each is home}
+        return {each.name for each in sources if all(can_read(one, each) for one in readers)}
+
+
+@pytest.mark.parametrize("seed", range(16))
+async def test_the_scope_is_exactly_what_every_reader_can_read(seed, monkeypatch):
+    rng = random.Random(seed)
+    # Half of the workspaces are busy, so that the requests that spare the rate limits are tried.
+    monkeypatch.setattr(pacing, "_WINDOW", 0.001)
+    if seed % 2:
+        monkeypatch.setattr(pacing.Tier, "spacing", lambda *_: 1e-6)
+    async with FakeSlack(rate_limits=False) as slack:
+        slack.api.page_size = rng.choice([3, 999])
+        slack.sockets.withheld = seed % 4 < 2
+        if seed % 3 == 0:
+            slack.install_from_first_manifest()
+        workspace = Workspace(slack, rng)
+        processes = platform_for(slack), platform_for(slack)
+        async with running(processes[0]), running(processes[1]):
+            for _ in range(40):
+                workspace.change()
+                asker, private = (
+                    rng.choice([*workspace.people, workspace.partner]),
+                    rng.random() < 0.4,
+                )
+                homes = [c for c in workspace.channels if c.member and slack.can_read(asker, c)]
+                home = rng.choice([*homes, slack.dm(asker)])
+                process, channels = rng.choice(processes), [*workspace.channels, slack.dm(asker)]
+
+                found = await readable(process, home, asker, channels, private=private)
+
+                assert found == workspace.allowed(home, asker, private or home.kind == "im")
+
+
+async def test_a_private_source_needs_every_member_of_the_asking_channel(scene):
+    slack, ada, bo = scene.slack, scene.ada, scene.slack.user("Bo")
+    leads, board = slack.private_channel("leads", [ada, bo]), slack.private_channel("board", [ada])
+    channels = [scene.general, leads, board]
+
+    assert await readable(scene.platform, board, ada, channels) == {"general", "leads", "board"}
+    assert await readable(scene.platform, leads, ada, channels) == {"general", "leads"}
+    assert await readable(scene.platform, scene.general, ada, channels) == {"general"}
+
+
+async def test_a_guest_draws_on_their_own_channels_and_only_in_private(scene):
+    slack, guest = scene.slack, scene.slack.user("Guest", guest=True)
+    one, two = (slack.channel(name, members=[scene.ada, guest]) for name in ("one", "two"))
+    channels = [scene.general, one, two]
+
+    assert await readable(scene.platform, one, scene.ada, channels) == {"one"}
+    assert await readable(scene.platform, one, guest, channels, private=True) == {"one", "two"}
+
+
+@pytest.mark.parametrize(
+    ("account", "full"),
+    [
+        ({"is_stranger": True}, False),
+        ({"is_ultra_restricted": True}, False),
+        ({"deleted": True}, False),
+        ({"team_id": None}, False),
+        ({"enterprise_user": {"teams": [OTHER_TEAM]}}, False),
+        ({"team_id": "E0ORG", "enterprise_user": {"teams": [OTHER_TEAM, "T0TEAM"]}}, True),
+    ],
+)
+async def test_only_a_full_member_reads_a_public_channel_unjoined(scene, account, full):
+    bo = scene.slack.user("Bo", **account)
+    news = scene.slack.channel("news", members=[scene.ada])
+    assert bool(await readable(scene.platform, scene.slack.dm(bo), bo, [news])) == full
+
+
+async def test_another_workspace_is_neither_source_nor_audience(scene):
+    ada, general = Author(scene.ada.id, "Ada"), scene.general.conversation
+    foreign = f"slack:{OTHER_TEAM}:{scene.general.id}"
+    for home, source in [(general, foreign), (foreign, general), (general, "discord:1:2")]:
+        assert await scene.platform.readable(Audience(Place(home), ada, True), [source]) == set()
+
+
+async def test_a_question_never_shares_a_request_that_began_before_it(scene, monkeypatch):
+    slack, news = scene.slack, scene.slack.channel("news")
+    call, answered, release = SlackApi.call, asyncio.Event(), asyncio.Event()
+
+    async def slow_to_arrive(self, method, **arguments):
+        response = await call(self, method, **arguments)
+        if method == "users.conversations":
+            answered.set()
+            await release.wait()
+        return response
+
+    monkeypatch.setattr(SlackApi, "call", slow_to_arrive)
+    early = asyncio.create_task(readable(scene.platform, scene.general, scene.ada, [news]))
+    await answered.wait()
+    slack.set_members(news, [])
+    late = asyncio.create_task(readable(scene.platform, scene.general, scene.ada, [news]))
+    await eventually(lambda: len(slack.calls("conversations.members")) == 2)
+    release.set()
+
+    assert (await early, await late) == ({"news"}, set())
+
+
+async def requests_of(slack, *checks):
+    before = len(slack.requests)
+    results = await asyncio.gather(*checks)
+    return results, Counter(method for method, _ in slack.requests[before:])
+
+
+async def test_the_usual_checks_take_this_many_requests(scene):
+    slack, ada, platform = scene.slack, scene.ada, scene.platform
+    bo, dm = slack.user("Bo"), slack.dm(ada)
+    joined = [slack.channel(f"c{number}") for number in range(50)]
+    every = [*joined, slack.channel("unjoined", members=[bo])]
+
+    async def count(home, channels):
+        return (await requests_of(slack, readable(platform, home, ada, channels)))[1].total()
+
+    assert await count(dm, []) == 0
+    assert await count(dm, joined) == 1
+    assert await count(dm, every) == 3
+    assert await count(scene.general, every) == 3
+
+
+async def test_a_thousand_channels_come_in_short_pages(scene):
+    scene.slack.api.page_size = 200
+    channels = [scene.slack.channel(f"c{n}", member=n % 10 > 0) for n in range(1000)]
+    scene.slack.set_members(channels.pop(), [])
+    found = await readable(scene.platform, scene.general, scene.ada, channels)
+    assert found == {channel.name for channel in channels}
+
+
+async def test_a_burst_of_questions_stays_inside_the_rate_limits(scene, monkeypatch):
+    monkeypatch.setattr(snapshots, "_LONGEST_SPACING", 0.2)
+    slack = scene.slack
+    people = [slack.user(f"person{number}") for number in range(150)]
+    rooms = [slack.channel(f"c{n}", members=people[n::30]) for n in range(30)]
+    channels = [*rooms, slack.private_channel("secret", people[:1])]
+    homes = [rooms[n % 30] if n % 2 else slack.dm(person) for n, person in enumerate(people)]
+    pairs = zip(homes, people, strict=True)
+
+    checks = (readable(scene.platform, home, person, channels) for home, person in pairs)
+    results, _ = await requests_of(slack, *checks)
+
+    assert [len(found) for found in results] == [31] + [30] * 149
+    assert slack.violations == []
+
+
+def test_spaced_requests_last_the_minute(monkeypatch):
+    now, times = 0.0, []
+    monkeypatch.setattr(pacing, "monotonic", lambda: now)
+    tier = pacing.Tier(50)
+    for _ in range(300):
+        now += tier.spacing() + 0.01
+        tier.count()
+        times.append(now)
+    assert min(later - first for first, later in zip(times, times[50:], strict=False)) > 60
+
+
+@pytest.mark.parametrize("method", ["users.conversations", "conversations.members", "users.list"])
+@pytest.mark.parametrize("fault", [503, "missing_scope", "silence"])
+async def test_an_outage_is_an_error_and_then_passes(scene, monkeypatch, method, fault):
+    slack, news = scene.slack, scene.slack.channel("news")
+    slack.user("Bo")
+    with monkeypatch.context() as patch:
+        if fault == "silence":
+            patch.setattr(snapshots, "TIMEOUT", 0.3)
+            slack.api.gates[method] = asyncio.Event()
+        else:
+            slack.fail(method, fault, times=3)
+        with pytest.raises(PlatformError):
+            await readable(scene.platform, scene.general, scene.ada, [news])
+    slack.api.faults.clear()
+    if gate := slack.api.gates.pop(method, None):
+        gate.set()
+    assert await readable(scene.platform, scene.general, scene.ada, [news]) == {"news"}
+
+
+async def test_history_is_for_whoever_can_read_the_channel(scene):
+    slack, bo = scene.slack, scene.slack.user("Bo")
+    secret = slack.private_channel("secret", [scene.ada])
+    question = await scene.ask(channel=secret)
+    may_read = scene.platform.may_read_history
+
+    assert await requests_of(slack, may_read(question.place, question.author)) == ([True], {})
+    assert not await may_read(question.place, Author(bo.id, "Bo"))
+    slack.add_member(secret, bo)
+    assert await may_read(question.place, Author(bo.id, "Bo"))
+    assert await may_read(Place(slack.channel("x", members=[]).conversation), Author(bo.id, "Bo"))
