@@ -115,8 +115,7 @@ class EventRouter:
 
     async def _on_event(self, event: Payload) -> None:
         workspace, listener = self._workspace, self._listener
-        kind = event.get("subtype") or event.get("type")
-        if kind in _CHANNEL_CHANGES or (kind in _JOINS and event["user"] == workspace.me.user_id):
+        if self._changes_a_channel(event):
             channel = event["channel"]
             await self._refresh_channel(channel if isinstance(channel, str) else channel["id"])
             return
@@ -147,6 +146,12 @@ class EventRouter:
             case {"type": "app_uninstalled"}:
                 workspace.installed = False
                 await listener.on_removed(workspace.space)
+
+    def _changes_a_channel(self, event: Payload) -> bool:
+        kind, workspace = event.get("subtype") or event.get("type"), self._workspace
+        if kind in _JOINS and event["user"] == workspace.me.user_id:
+            return event["channel"] not in workspace.just_joined
+        return kind in _CHANNEL_CHANGES
 
     def _outdated_channel(self, event: Payload, external: bool) -> Channel | None:
         """A message shows that its channel is private or shared, if that event went elsewhere."""

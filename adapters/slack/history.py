@@ -72,9 +72,9 @@ async def look_up(workspace: Workspace, place: Place, ts: str) -> Post | Gone:
     try:
         by_id = {message["ts"]: message async for page in thread for message in page}
     except SlackError as error:
-        # An earlier root may only be hidden, by the free plan's limit on history.
-        if error.code == "thread_not_found" and root == ts:
-            await _require_visible(workspace.api, channel, ts)
+        # A root that is deleted stays for as long as it has replies, so they are gone too.
+        if error.code == "thread_not_found":
+            await _require_visible(workspace.api, channel, root)
             return "message"
         raise
     if root not in by_id:
@@ -93,6 +93,26 @@ async def _require_visible(api: SlackApi, channel: str, ts: str) -> None:
         )
         if page.get("is_limited"):
             raise SlackError("conversations.history", "is_limited")
+
+
+async def page_until(workspace: Workspace, place: Place, ts: str) -> list[Post]:
+    channel = channel_of(place)
+    # Slack lists a thread from its start, so only the whole of one is sure to reach `ts`.
+    listing = pages(
+        workspace.api,
+        "conversations.replies" if place.thread else "conversations.history",
+        background=True,
+        channel=channel,
+        ts=place.thread,
+        latest=ts,
+        inclusive=True,
+    )
+    by_id: dict[str, Payload] = {}
+    async for page in listing:
+        by_id |= {message["ts"]: message for message in page}
+        if by_id and not place.thread:
+            break
+    return await _read_all(workspace, channel, by_id.values(), None)
 
 
 async def channel_history(

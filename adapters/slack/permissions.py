@@ -26,6 +26,8 @@ from adapters.slack.snapshots import (
 )
 
 _MOST_MEMBER_LISTS = 5
+# Half of a minute's member lists are kept for the channels that questions are asked in.
+_MEMBER_LISTS_KEPT = 50
 _CHANNELS = "public_channel,private_channel"
 
 
@@ -125,9 +127,12 @@ class Permissions:
         return found
 
     async def _holding_all(self, readers: set[str], channels: set[str]) -> set[str]:
+        spare = self._api.tier("conversations.members").has_room(_MEMBER_LISTS_KEPT)
         # One reader's own channels rule out most of the others, for a single request.
-        if len(channels) > (_MOST_MEMBER_LISTS if self._is_busy else 2):
+        if len(channels) > (_MOST_MEMBER_LISTS if self._is_busy and spare else 1):
             channels = channels & await self._channels_of(min(readers))
+            if len(readers) == 1:
+                return channels
         candidates = list(channels)
         members = await together(map(self._members, candidates))
         return {each for each, inside in zip(candidates, members, strict=True) if readers <= inside}

@@ -19,7 +19,7 @@ from adapters.slack.channels import Channel, is_direct
 from adapters.slack.connection import stay_connected
 from adapters.slack.errors import SlackError, missing_scopes
 from adapters.slack.events import EventRouter
-from adapters.slack.history import channel_history, look_up, thread_before
+from adapters.slack.history import channel_history, look_up, page_until, thread_before
 from adapters.slack.manifest import ADDED_EVENTS, ADDED_SCOPE, ESSENTIAL_SCOPES
 from adapters.slack.posting import open_dm, post
 from adapters.slack.replies import reply_to
@@ -110,6 +110,15 @@ class SlackPlatform:
     async def look_up(self, place: Place, message_id: str) -> Post | Gone:
         return await look_up(self._workspace, place, message_id)
 
+    async def look_up_place(self, place: Place) -> Place:
+        workspace, channel = self._workspace, channel_of(place)
+        await workspace.api.tier("conversations.info").wait_for_lull()
+        found = workspace.directory.channels[channel] = await workspace.directory.fetch_channel(channel)
+        return workspace.place_of(found)
+
+    async def page_until(self, place: Place, message_id: str) -> Sequence[Post]:
+        return await page_until(self._workspace, place, message_id)
+
     def history(
         self, place: Place, since: datetime | None, cursor: str | None = None
     ) -> AsyncIterator[HistoryPage]:
@@ -162,7 +171,10 @@ class SlackPlatform:
 
     async def join(self, place: Place) -> None:
         api, channel = self._workspace.api, channel_of(place)
-        await api.tier("conversations.join").wait_for_lull()
+        # Preparing to listen comes next, and would otherwise crowd out people's questions.
+        for method in ("conversations.join", "conversations.info", "conversations.history"):
+            await api.tier(method).wait_for_lull()
+        self._workspace.just_joined[channel] = True
         try:
             await api.call("conversations.join", channel=channel)
         except SlackError:

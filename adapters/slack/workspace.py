@@ -49,6 +49,8 @@ class Workspace:
         self.streams = StreamOwners()
         self.just_asked: TTLCache[tuple[str, str], bool] = TTLCache(10_000, ttl=30)
         """Each channel and person with a question or command of the last few seconds."""
+        self.just_joined: TTLCache[str, bool] = TTLCache(1000, ttl=30)
+        """The channels that the bot has itself asked to join, which is no news to it."""
         # Mid-stream changes, in all conversations together, leave room in each tier for endings.
         self.update_budget = RateBudget(per_second=0.5, burst=12)
         self.append_budget = RateBudget(per_second=1.3, burst=30)

@@ -105,3 +105,10 @@ async def test_a_time_zone_comes_with_the_name(scene):
     assert scene.slack.calls("users.info").count({"user": scene.ada.id}) == 1
     assert await scene.platform.time_zone("U0NOBODY") is None
     assert await platform_for(scene.slack).time_zone(scene.ada.id) is None
+
+
+async def test_a_place_that_is_looked_up_is_as_it_now_is(scene):
+    place = (await scene.ask()).place
+    scene.slack.sockets.withheld = True
+    scene.slack.set_members(scene.general, [scene.ada])
+    assert (await scene.platform.look_up_place(place)).visibility == "private"

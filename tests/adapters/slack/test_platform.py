@@ -206,3 +206,26 @@ async def test_two_processes_share_the_events_and_a_lost_one_is_retried(slack):
             said = [await slack.say(general, ada, "hi", mention=False) for _ in range(2)]
             heard = [await first.next("post"), await second.next("post")]
     assert {post.id for post in heard} == {each.id for each in said}
+
+
+async def test_a_page_ends_at_its_message_in_a_channel_or_a_thread(scene):
+    slack, general = scene.slack, scene.general
+    slack.api.page_size = 2
+    roots = [slack.seed(general, scene.ada, f"root {number}") for number in range(4)]
+    replies = [slack.seed(general, scene.ada, f"reply {n}", thread=roots[0]) for n in range(4)]
+
+    page = await scene.platform.page_until(Place(general.conversation), roots[2].id)
+    thread = Place(general.conversation, thread=roots[0].id)
+    in_thread = await scene.platform.page_until(thread, replies[2].id)
+
+    assert [post.text for post in page] == ["root 1", "root 2"]
+    assert [post.text for post in in_thread] == ["root 0", "reply 0", "reply 1", "reply 2"]
+
+
+async def test_a_reply_is_gone_with_its_whole_thread(scene):
+    root = scene.slack.seed(scene.general, scene.ada, "root")
+    reply = scene.slack.seed(scene.general, scene.ada, "reply", thread=root)
+    await scene.slack.delete(reply)
+    await scene.slack.delete(root)
+    thread = Place(scene.general.conversation, thread=root.id)
+    assert await scene.platform.look_up(thread, reply.id) == "message"

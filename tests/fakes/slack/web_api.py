@@ -124,7 +124,9 @@ class WebApi(Messaging, Directory):
         if cursor := arguments.get("cursor"):
             bounds["latest" if newest_first else "oldest"] = cursor.removeprefix("next:")
         oldest, latest = float(bounds["oldest"]), float(bounds["latest"])
-        span = range(bisect_right(ids, oldest, key=float), bisect_left(ids, latest, key=float))
+        inclusive = arguments.get("inclusive") in ("true", "1") and not (cursor and newest_first)
+        end = (bisect_right if inclusive else bisect_left)(ids, latest, key=float)
+        span = range(bisect_right(ids, oldest, key=float), end)
         in_order = (ids[index] for index in (reversed(span) if newest_first else span))
         found = (room.messages[each] for each in in_order if each in room.messages)
         page = list(islice(found, min(int(arguments.get("limit", 100)), self.page_size)))
