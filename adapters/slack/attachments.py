@@ -93,11 +93,13 @@ def _link(attachment: Payload) -> str:
 
 
 def _mrkdwn(attachment: Payload) -> str:
-    if _kind(attachment) != "forward":
-        return lines(_card_lines(attachment)) or attachment.get("fallback") or ""
-    originals = (each.get("message") or {} for each in attachment.get("message_blocks") or ())
-    blocks = [block for holder in (attachment, *originals) for block in holder.get("blocks") or ()]
-    return lines([with_blocks(attachment.get("text") or "", blocks), *cards(attachment)])
+    if _kind(attachment) == "forward":
+        originals = (each.get("message") or {} for each in attachment.get("message_blocks") or ())
+        blocks = [block for each in (attachment, *originals) for block in each.get("blocks") or ()]
+        # The author is the part's origin, and the footer names what may be a private channel.
+        content = {**attachment, "blocks": blocks, "author_name": "", "footer": ""}
+        return lines([*_card_lines(content), *cards(attachment)])
+    return lines(_card_lines(attachment)) or attachment.get("fallback") or ""
 
 
 def _card_lines(attachment: Payload) -> Iterator[str]:

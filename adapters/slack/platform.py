@@ -113,7 +113,9 @@ class SlackPlatform:
     async def look_up_place(self, place: Place) -> Place:
         workspace, channel = self._workspace, channel_of(place)
         await workspace.api.tier("conversations.info").wait_for_lull()
-        found = workspace.directory.channels[channel] = await workspace.directory.fetch_channel(channel)
+        found = workspace.directory.channels[channel] = await workspace.directory.fetch_channel(
+            channel
+        )
         return workspace.place_of(found)
 
     async def page_until(self, place: Place, message_id: str) -> Sequence[Post]:

@@ -84,6 +84,10 @@ async def test_slacks_system_user_is_ignored(read):
         ),
         ({"is_msg_unfurl": True, "text": "secret", "files": [{"id": "F1", "name": "plan"}]}, []),
         ({"from_url": MESSAGE_LINK, "author_subname": "bo", "text": "secret"}, []),
+        (
+            {"is_share": True, "fields": [{"title": "Host", "value": "db"}], "footer": "In #ops"},
+            [Part("forward", "Host: db")],
+        ),
         ({"is_reply_unfurl": True, "text": "secret"}, []),
     ],
 )
