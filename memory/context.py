@@ -1,12 +1,12 @@
 """What a memory type puts before the model."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from typing import NamedTuple
 
 from memory.scope import Scope
-from storage.messages.message import Message
+from storage.messages.message import Message, MessageKey
 from storage.messages.spans import Span
 
 
@@ -40,6 +40,12 @@ class Context:
     """The asker's note about themselves, which is kept outside the scope."""
     scope: Scope | None = None
     zone: tzinfo = UTC
+    linked: Collection[MessageKey] = ()
+    """Those of `recalled` that the question links to."""
+    successors: Mapping[MessageKey, MessageKey] = field(default_factory=dict)
+    """The message that came next after each, where that is known."""
+    coverage: str | None = None
+    """A sentence for the model, on how many of the messages that were asked for it has."""
     shortfall: str | None = None
     """A sentence for the asker, when the context holds less than they asked for."""
 

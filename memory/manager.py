@@ -4,23 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, tzinfo
 
-from memory.context import Context, Quote
-from memory.notes import notes_that_fit
+from memory.context import Context
+from memory.given import ABOUT_TOKENS, NOTES_TOKENS, given
 from memory.recall import Recall
 from memory.scope import Scope
-from memory.transcript import Budget, fitted, total_cost
-from memory.types import choose, find_type
+from memory.search.scoped import Link
+from memory.types import RECALLING, choose, find_type
 from memory.types.base import Choice, MemoryType
 from memory.view import View
 from storage.conversations import Conversation
 from storage.database import Database
 from storage.messages.message import Message, StoredMessage
 
-NOTES_TOKENS = 1_000
-ABOUT_TOKENS = 400
-# Shares of the room in the model's window, taken before the memory type has its turn.
-NOTES_SHARE = 0.25
-NEARBY_SHARE = 0.4
+__all__ = ["ABOUT_TOKENS", "NOTES_TOKENS", "MemoryManager"]
+
+# Of a type's size, the last turns that go with a question that only asks for some messages.
+RECENT_SHARE = 0.1
 
 
 class MemoryManager:
@@ -42,28 +41,42 @@ class MemoryManager:
         choice: Choice | None = None,
         zone: tzinfo = UTC,
         about: StoredMessage | None = None,
+        links: Sequence[Link] = (),
     ) -> Context:
-        """Fill at most `room` tokens. `nearby` is in order of importance."""
+        """Fill at most `room` tokens.
+
+        `nearby` is in order of importance. `about` is the asker's note about themselves, and
+        `links` are the question's links to messages.
+        """
         choice = choice or self.choice(scope.home)
-        for_notes = int(room * NOTES_SHARE)
-        notes = await self._database.read(notes_that_fit, scope, min(for_notes, NOTES_TOKENS))
-        own = _quote([about] if about else [], min(for_notes // 2, ABOUT_TOKENS))
-        around = _quote(list(filter(scope.allows, nearby)), int(room * NEARBY_SHARE))
-        given = [*notes, *around]
-        left = room - total_cost(given) - total_cost(own)
-        view = View(self._database, self._recall, scope, question, choice.size, left, given, zone)
-        context = await choice.type.gather(view)
-        if not scope.reads_history:
-            context = Context(recalled=[it for it in context.recalled if scope.allows(it.message)])
-        recent_ids = {quote.message.id for quote in context.recent}
-        around = [quote for quote in around if quote.message.id not in recent_ids]
-        return replace(
-            context, notes=notes, nearby=around, about=next(iter(own), None), scope=scope, zone=zone
+        view = View(self._database, self._recall, scope, question, choice.size, room, zone=zone)
+        first, view, is_all = await self._database.read(
+            given, view, choice.type in RECALLING, nearby, about, links
         )
+        if is_all:
+            tokens = min(view.tokens, int(choice.size * RECENT_SHARE))
+            held = {quote.message.key for quote in first.recalled}
+            turns = await view.newest(tokens, longest=tokens // 2)
+            own = Context(recent=[quote for quote in turns if quote.message.key not in held])
+        else:
+            own = await choice.type.gather(view)
+        if not scope.reads_history:
+            own = Context(recalled=[it for it in own.recalled if scope.allows(it.message)])
+        return _joined(first, own)
 
 
-def _quote(messages: Sequence[Message], tokens: int) -> list[Quote]:
-    """As many as fit."""
-    budget = Budget(tokens)
-    quotes = (fitted(message, tokens * 3 // 4) for message in messages)
-    return [quote for quote in quotes if quote.text and budget.take(quote)]
+def _joined(first: Context, own: Context) -> Context:
+    """A message that both hold is shown once: as a turn, unless the question links to it."""
+    recent = [quote for quote in own.recent if quote.message.key not in first.linked]
+    held = {quote.message.key for quote in recent}
+    recalled = [quote for quote in first.recalled if quote.message.key not in held]
+    held.update(quote.message.key for quote in recalled)
+    nearby = [quote for quote in first.nearby if quote.message.key not in held]
+    return replace(
+        first,
+        recent=recent,
+        recalled=[*recalled, *own.recalled],
+        summary=own.summary,
+        facts=own.facts,
+        nearby=nearby,
+    )

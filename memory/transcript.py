@@ -1,12 +1,14 @@
 """Messages as lines that a model reads, in which nobody can pose as another speaker."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator
+from datetime import UTC, date, tzinfo
 from functools import lru_cache
 
 from memory.context import Quote
 from memory.tokens import clip, count_tokens
-from storage.clock import DAY, to_datetime
+from storage.clock import DAY, MINUTE, to_datetime
 from storage.messages.message import Message
 
 # A line's break, and its share of the tokens that open and close a chat turn.
@@ -14,6 +16,7 @@ LINE_OVERHEAD = 2
 # What a line pays to be citable.
 MARKER_TOKENS = count_tokens("[m12] ")
 HEADING_TOKENS = count_tokens("Wed 2025-12-31\n")
+CLOCK_TOKENS = count_tokens("23:59\n")
 
 _MEMORY_TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}memory)", re.IGNORECASE)
 
@@ -52,20 +55,20 @@ def fitted(message: Message, tokens: int) -> Quote:
     return quote
 
 
-def heading(time: int) -> str:
-    return _day_heading(time // DAY)
+def heading(time: int, zone: tzinfo = UTC) -> str:
+    return _day_heading(to_datetime(time).astimezone(zone).date())
 
 
 @lru_cache(maxsize=1024)
-def _day_heading(day: int) -> str:
-    return f"{to_datetime(day * DAY):%a %Y-%m-%d}"
+def _day_heading(day: date) -> str:
+    return f"{day:%a %Y-%m-%d}"
 
 
-def dated(lines: Iterable[tuple[int, str]]) -> Iterator[str]:
+def dated(lines: Iterable[tuple[int, str]], zone: tzinfo = UTC) -> Iterator[str]:
     """Timed lines, with a heading wherever the day changes."""
     current = None
     for time, text in lines:
-        if (day := heading(time)) != current:
+        if (day := heading(time, zone)) != current:
             current = day
             yield day
         yield text
@@ -77,33 +80,39 @@ def block(title: str, lines: Iterable[str]) -> str:
 
 
 class Budget:
-    """Tokens left for lines, and for the heading of each day that they fall on."""
+    """Tokens left for lines, and for the heading of each day and minute that they fall in."""
 
     def __init__(self, tokens: int, *, citable: bool = False) -> None:
         self.left = tokens
         self._extra = MARKER_TOKENS if citable else 0
         self._days: set[int] = set()
+        self._minutes: set[int] = set()
 
-    def _price(self, quote: Quote) -> int:
-        is_dated = quote.message.time // DAY in self._days
-        return cost(quote) + self._extra + (0 if is_dated else HEADING_TOKENS)
+    def _overhead(self, message: Message) -> int:
+        if message.time // MINUTE in self._minutes:
+            return self._extra
+        is_dated = message.time // DAY in self._days
+        return self._extra + CLOCK_TOKENS + (0 if is_dated else HEADING_TOKENS)
 
     def left_for(self, message: Message) -> int:
         """The most that the message's line may cost."""
-        bare = Quote(message, "")
-        return self.left - self._price(bare) + cost(bare)
+        return self.left - self._overhead(message)
 
     def take(self, *quotes: Quote) -> bool:
         """All of them, or none."""
-        price = sum(map(self._price, quotes))
+        days = {quote.message.time // DAY for quote in quotes} - self._days
+        minutes = {quote.message.time // MINUTE for quote in quotes} - self._minutes
+        price = sum(map(cost, quotes)) + self._extra * len(quotes)
+        price += HEADING_TOKENS * len(days) + CLOCK_TOKENS * len(minutes)
         if price > self.left:
             return False
         self.left -= price
-        self._days.update(quote.message.time // DAY for quote in quotes)
+        self._days |= days
+        self._minutes |= minutes
         return True
 
 
 def total_cost(quotes: Iterable[Quote]) -> int:
-    quotes = list(quotes)
-    days = {quote.message.time // DAY for quote in quotes}
-    return sum(map(cost, quotes)) + HEADING_TOKENS * len(days)
+    budget = Budget(sys.maxsize)
+    budget.take(*quotes)
+    return sys.maxsize - budget.left

@@ -28,8 +28,6 @@ class View:
     given: Sequence[Quote] = ()
     """What goes with every type, and so need not be found again."""
     zone: tzinfo = UTC
-    answered: bool = False
-    """Whether `given` holds just what the question asks for, so that recall would add noise."""
 
     @property
     def conversation(self) -> Conversation:
@@ -56,7 +54,7 @@ class View:
         """The older messages that bear on the question, which follows `turns`."""
         whole = [quote for quote in (*turns, *self.given) if quote.text == quote.message.content]
         held = {m.key for m in (self.question, *(quote.message for quote in whole)) if m.key}
-        if self.answered or sum(it.size for it in self.scope.conversations) <= len(held):
+        if sum(it.size for it in self.scope.conversations) <= len(held):
             return []
         query = Query(
             text=self.question.text,

@@ -37,7 +37,7 @@ def find(sql: Sql, space: str, ids: list[str]) -> dict[str, Person]:
 
 def labels_for(sql: Sql, space: str, names: Mapping[str, str]) -> dict[str, str]:
     """By ID. Whoever had a name first keeps it plain; a namesake gets a tag that no name holds."""
-    plain = {person_id: _plain(name) for person_id, name in names.items()}
+    plain = {person_id: plain_name(name) for person_id, name in names.items()}
     rows = sql.rows(
         "SELECT folded_label, id FROM people WHERE space = ? AND folded_label IN ? AND is_bot = 0",
         space,
@@ -54,7 +54,7 @@ def labels_for(sql: Sql, space: str, names: Mapping[str, str]) -> dict[str, str]
 
 def id_named(sql: Sql, space: str, name: str) -> str | None:
     statement = "SELECT id FROM people WHERE space = ? AND folded_label = ? AND is_bot = 0"
-    rows = sql.rows(statement, space, _plain(name).casefold())
+    rows = sql.rows(statement, space, plain_name(name).casefold())
     return rows[0][0] if rows else None
 
 
@@ -65,7 +65,7 @@ def authors_named(sql: Sql, conversations: Sequence[Conversation], name: str) ->
     """
     if not _NOT_IN_LABELS.sub("", name):
         return {}
-    wanted = _plain(name).casefold()
+    wanted = plain_name(name).casefold()
     rows = sql.rows(
         """SELECT id, label FROM people
         WHERE space IN ? AND (id = ? OR folded_label LIKE ? ESCAPE '!')
@@ -78,12 +78,14 @@ def authors_named(sql: Sql, conversations: Sequence[Conversation], name: str) ->
         "%{}%".format(re.sub("[!%_]", r"!\g<0>", wanted)),
         [conversation.key for conversation in conversations],
     )
-    exact = {key: label for key, label in rows if key == name or _plain(label).casefold() == wanted}
+    exact = {
+        key: label for key, label in rows if key == name or plain_name(label).casefold() == wanted
+    }
     as_word = re.compile(rf"(?<![^\W_]){re.escape(wanted)}(?![^\W_])")
     return exact or {key: label for key, label in rows if as_word.search(label.casefold())}
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     words = _NOT_IN_LABELS.sub(" ", unicodedata.normalize("NFKC", name))
     return words.strip()[:LONGEST_LABEL] or "someone"
 

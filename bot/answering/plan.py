@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
+from adapters.links import linked_messages
 from bot.model.chat import ChatModel
 from bot.runtime.services import Services
 from memory.context import Context, Quote
@@ -66,7 +67,12 @@ async def plan_answer(
     bare = fixed_cost(Quote(message, ""), conversation.persona)
     question = fitted(message, max(int((for_text - bare) * LARGEST_QUESTION_SHARE), 64))
     room = max(for_text - fixed_cost(question, conversation.persona), 0)
-    context = await services.memory.gather(scope, message, room, nearby, choice, zone, about)
+    links = linked_messages(question.text)
+    context = await services.memory.gather(scope, message, room, nearby, choice, zone, about, links)
     prompt = build_prompt(context, question, conversation.persona, images)
+    # Budgets count neither the names of channels nor all the marks of gaps.
+    while prompt.tokens > for_prompt and (recalled := context.recalled) and not context.coverage:
+        context = replace(context, recalled=recalled[: len(recalled) * 9 // 10])
+        prompt = build_prompt(context, question, conversation.persona, images)
     answer_tokens = max(min(longest_answer, window - prompt.tokens), min(longest_answer, 64))
     return Plan(loaded, scope, question, context, prompt, answer_tokens)

@@ -15,6 +15,9 @@ TYPES: tuple[MemoryType, ...] = (
     vector.TYPE,
 )
 
+# These look for messages that bear on a question, and so may read other channels.
+RECALLING = (auto.TYPE, vector.TYPE)
+
 _BY_NAME = {name.lower(): kind for kind in TYPES for name in (kind.name, *kind.langchain_names)}
 
 

@@ -1,0 +1,238 @@
+"""Fetches the messages that a question asks for outright, and says how many of them fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import time, tzinfo
+from itertools import pairwise
+
+from memory.context import Quote
+from memory.scope import Scope
+from memory.search import scoped
+from memory.search.filters import channels_named
+from memory.search.request import Request, read_request
+from memory.situation import NOT_LISTENING, hears_all, is_direct
+from memory.timeline import Markers, Timeline
+from memory.tokens import count_tokens
+from memory.transcript import Budget, fitted
+from storage import clock, people
+from storage.database import Sql
+from storage.messages.matching import Criteria
+from storage.messages.message import Message, MessageKey, StoredMessage
+
+# No line costs less, so this bounds how many messages are read.
+CHEAPEST_LINE = 9
+# A question with a topic gets its period whole if that leaves the rest for recall.
+TOPIC_SHARE = 0.6
+# When not all fit, no one message may take more than this.
+LONGEST_SHARE = 1 / 10
+THREAD_START_SHARE = 1 / 3
+THREAD_START = 40
+# After this long a silence, a date with no year means the year in which there was talk.
+ARCHIVED = 180 * clock.DAY
+
+# The most that the sentence for the model costs.
+COVERAGE_TOKENS = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Requested:
+    quotes: Sequence[Quote] = ()
+    is_all: bool = False
+    """Whether the question wants nothing else."""
+    successors: dict[MessageKey, MessageKey] = field(default_factory=dict)
+    coverage: str | None = None
+    """For the model: how much of what was asked for it has."""
+    shortfall: str | None = None
+    """For the asker."""
+
+
+def requested(sql: Sql, scope: Scope, question: Message, tokens: int, zone: tzinfo) -> Requested:
+    request = read_request(question, question.time, zone)
+    if request is None:
+        return Requested()
+    found = _fetch(sql, scope, question, request, tokens, zone)
+    if request.period and not found.quotes:
+        before = Criteria(end=request.period.start)
+        for latest in scoped.page(sql, scope, before, 1, newest=True).messages:
+            again = read_request(question, latest.time, zone)
+            if again and again != request and question.time - latest.time > ARCHIVED:
+                return _fetch(sql, scope, question, again, tokens, zone)
+    return found
+
+
+def _fetch(
+    sql: Sql, scope: Scope, question: Message, request: Request, tokens: int, zone: tzinfo
+) -> Requested:
+    authors = _authors(sql, scope, question, request)
+    if authors is None:
+        if not request.period:
+            return Requested()
+        request, authors = Request(request.period, channels=request.channels), []
+    criteria = _criteria(scope, question, request, authors)
+    if not criteria.conversations:
+        return Requested()
+    if not request.is_all:
+        return _beside_a_topic(sql, scope, criteria, int(tokens * TOPIC_SHARE))
+    most = tokens // CHEAPEST_LINE
+    page = scoped.page(sql, scope, criteria, min(request.count or most, most), newest=True)
+    latest, start = page.messages, list[StoredMessage]()
+    total = len(latest)
+    if page.more and total != request.count:
+        total = scoped.count_by_author(sql, scope, criteria).total()
+        total = min(total, request.count or total)
+    if criteria.thread and not (authors or request.has or request.count or request.period):
+        root = scoped.page(sql, scope, Criteria([scope.home.key], ids=[criteria.thread]), 1)
+        start = root.messages + scoped.page(sql, scope, criteria, THREAD_START).messages
+        latest, total = root.messages * (not page.more) + latest, total + len(root.messages)
+    quotes = _select(scope, start, latest, tokens, zone, request) if latest else []
+    is_run = not (authors or request.has)
+    return Requested(
+        quotes,
+        is_all=bool(quotes),
+        successors=successors_in(start) | successors_in(latest) if is_run else {},
+        coverage=_coverage(len(quotes), total, request, zone),
+        shortfall=_shortfall(scope, request, criteria, latest, len(quotes), total, zone),
+    )
+
+
+def successors_in(run: Sequence[StoredMessage]) -> dict[MessageKey, MessageKey]:
+    """For messages that are in time order, with none missing between them."""
+    by_channel = sorted(run, key=lambda message: message.conversation)
+    return {a.key: b.key for a, b in pairwise(by_channel) if a.conversation == b.conversation}
+
+
+def _authors(sql: Sql, scope: Scope, question: Message, request: Request) -> list[str] | None:
+    """None if a word names nobody."""
+    ids = [question.author_id] * request.by_asker
+    if len(request.names) > 1 and (
+        whole := people.authors_named(sql, scope.conversations, " ".join(request.names))
+    ):
+        return [*ids, *whole]
+    for name in request.names:
+        if not (named := people.authors_named(sql, scope.conversations, name)):
+            return None
+        ids += named
+    return ids
+
+
+def _criteria(scope: Scope, question: Message, request: Request, authors: list[str]) -> Criteria:
+    """A period alone means this channel. A person's messages, or links, may be anywhere."""
+    is_wide = (
+        request.everywhere or authors or request.has or (is_direct(scope.home) and request.is_all)
+    )
+    if request.channels:
+        chosen = [it for name in request.channels for it in channels_named(scope, name)]
+    elif request.here or request.thread or not is_wide or (request.count and not authors):
+        chosen = [scope.home] * scope.reads_history
+    else:
+        chosen = scope.conversations
+    start, end = request.period or (-clock.FOREVER, clock.FOREVER)
+    return Criteria(
+        [conversation.key for conversation in chosen],
+        start,
+        min(end, question.time),
+        authors or None,
+        request.has,
+        question.thread if request.thread else None,
+    )
+
+
+def _beside_a_topic(sql: Sql, scope: Scope, criteria: Criteria, tokens: int) -> Requested:
+    page = scoped.page(sql, scope, criteria, tokens // CHEAPEST_LINE)
+    quotes = [Quote(message, message.content) for message in page.messages]
+    if page.more or not all(map(Budget(tokens, citable=True).take, quotes)):
+        return Requested()
+    return Requested(quotes, successors=successors_in(page.messages))
+
+
+def _select(
+    scope: Scope,
+    start: Sequence[StoredMessage],
+    latest: Sequence[StoredMessage],
+    tokens: int,
+    zone: tzinfo,
+    request: Request,
+) -> list[Quote]:
+    """All of them whole if they fit. If not, some of the start, and then the latest."""
+    quotes = [Quote(message, message.content) for message in reversed(latest)]
+    lacks_start = bool(start) and start[0].key != latest[0].key
+    if lacks_start or not all(map(Budget(tokens, citable=True).take, quotes)):
+        longest = max(int(tokens * LONGEST_SHARE), tokens // len(latest) - CHEAPEST_LINE)
+        budget = Budget(int(tokens * THREAD_START_SHARE), citable=True)
+        quotes = _take(start, budget, longest, request)
+        budget.left += tokens - int(tokens * THREAD_START_SHARE)
+        held = {quote.message.key for quote in quotes}
+        quotes += _take([it for it in latest[::-1] if it.key not in held], budget, longest, request)
+    # A budget does not count the names of channels, which may change on every line.
+    while scope.others and _printed(scope, quotes, zone) > tokens:
+        del quotes[len(quotes) * 9 // 10 :]
+    return quotes
+
+
+def _take(
+    messages: Sequence[StoredMessage], budget: Budget, longest: int, request: Request
+) -> list[Quote]:
+    quotes = []
+    for message in messages:
+        quote = fitted(message, longest)
+        if "link" in request.has and quote.text != message.content:
+            # The link may come at the very end.
+            links = " … ".join(word for word in message.text.split() if "://" in word)
+            only_links = replace(message, text=f"… {links} …", attached="")
+            quote = Quote(message, fitted(only_links, longest).text)
+        if not quote.text or not budget.take(quote):
+            break
+        quotes.append(quote)
+    return quotes
+
+
+def _printed(scope: Scope, quotes: Sequence[Quote], zone: tzinfo) -> int:
+    return count_tokens("\n".join(Timeline(scope, zone).lines(quotes, Markers().marked)))
+
+
+def _coverage(held: int, total: int, request: Request, zone: tzinfo) -> str:
+    asked = "asked for"
+    if request.period:
+        start, end = (_typed(it, zone) for it in request.period)
+        asked += f" (from {start} until {end})"
+    if not total:
+        return f"No stored message is among those {asked}."
+    if held == total:
+        return f"Above are all {total:,} stored messages that are {asked}."
+    part = "the first and latest" if request.thread else "the latest"
+    return f"Above are only {part} {held:,} of the {total:,} stored messages that are {asked}."
+
+
+def _shortfall(
+    scope: Scope,
+    request: Request,
+    criteria: Criteria,
+    latest: Sequence[StoredMessage],
+    held: int,
+    total: int,
+    zone: tzinfo,
+) -> str | None:
+    is_home = criteria.conversations == [scope.home.key]
+    since = request.period.start if request.period else None
+    if since is None and request.count and latest and len(latest) == total:
+        since = latest[0].time
+    catchup = ""
+    if since is not None:
+        which = "" if is_home or request.channels else "all "
+        where = " in that channel" if request.channels and not is_home else ""
+        catchup = f" `/catchup {which}{_typed(since, zone)}`{where} covers everything since then."
+    is_deaf = is_home and not (hears_all(scope.home) or request.thread)
+    if is_deaf and all(message.addressed for message in latest):
+        return NOT_LISTENING + catchup
+    if held == total:
+        return None
+    if request.thread:
+        return f"I read only {held:,} of this thread's {total:,} messages: its start and its end."
+    if criteria.authors or criteria.has:
+        catchup = " `/memory search` lists more, with `from:`, `has:` and `before:`."
+    return f"I read only the latest {held:,} of those {total:,} messages.{catchup}"
+
+
+def _typed(moment: int, zone: tzinfo) -> str:
+    local = clock.to_datetime(moment).astimezone(zone)
+    return f"{local:%Y-%m-%d}" if local.time() == time() else f"{local:%Y-%m-%dT%H:%M}"
