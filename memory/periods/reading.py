@@ -65,6 +65,11 @@ def parse_period(folded: str, now: int, zone: tzinfo) -> Period | None:
     text = " ".join(folded.split())
     if len(text) > LONGEST_PERIOD:
         return None
+    if (either := re.fullmatch(r"0?(\d|1[012])/0?(\d|1[012])/\d{4}", text)) and either[1] != either[
+        2
+    ]:
+        # 01/02 is January to some and February to others.
+        return None
     if re.match(r"\d{4}-\d\d-\d\d[t ]\d", text):
         with suppress(ValueError, OverflowError):
             moment = datetime.fromisoformat(text.upper())

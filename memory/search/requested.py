@@ -1,5 +1,6 @@
 """Fetches the messages that a question asks for outright, and says how many of them fit."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import time, tzinfo
@@ -13,7 +14,7 @@ from memory.search.request import Request, read_request
 from memory.situation import NOT_LISTENING, hears_all, is_direct
 from memory.timeline import Markers, Timeline
 from memory.tokens import count_tokens
-from memory.transcript import Budget, fitted
+from memory.transcript import MARKER_TOKENS, Budget, cost, fitted, total_cost
 from storage import clock, people
 from storage.database import Sql
 from storage.messages.matching import Criteria
@@ -90,7 +91,7 @@ def _fetch(
         quotes,
         is_all=bool(quotes),
         successors=successors_in(start) | successors_in(latest) if is_run else {},
-        coverage=_coverage(len(quotes), total, request, zone),
+        coverage=_coverage(quotes, total, request, zone),
         shortfall=_shortfall(scope, request, criteria, latest, len(quotes), total, zone),
     )
 
@@ -157,7 +158,7 @@ def _select(
     quotes = [Quote(message, message.content) for message in reversed(latest)]
     lacks_start = bool(start) and start[0].key != latest[0].key
     if lacks_start or not all(map(Budget(tokens, citable=True).take, quotes)):
-        longest = max(int(tokens * LONGEST_SHARE), tokens // len(latest) - CHEAPEST_LINE)
+        longest = max(int(tokens * LONGEST_SHARE), _longest_for_all(quotes, tokens))
         budget = Budget(int(tokens * THREAD_START_SHARE), citable=True)
         quotes = _take(start, budget, longest, request)
         budget.left += tokens - int(tokens * THREAD_START_SHARE)
@@ -167,6 +168,13 @@ def _select(
     while scope.others and _printed(scope, quotes, zone) > tokens:
         del quotes[len(quotes) * 9 // 10 :]
     return quotes
+
+
+def _longest_for_all(quotes: Sequence[Quote], tokens: int) -> int:
+    """The cost to which the longest lines must be cut for all of them to fit."""
+    costs = list(map(cost, quotes))
+    left = tokens - (total_cost(quotes) - sum(costs)) - MARKER_TOKENS * len(quotes)
+    return bisect_right(range(tokens), left, key=lambda cap: sum(min(it, cap) for it in costs)) - 1
 
 
 def _take(
@@ -190,11 +198,13 @@ def _printed(scope: Scope, quotes: Sequence[Quote], zone: tzinfo) -> int:
     return count_tokens("\n".join(Timeline(scope, zone).lines(quotes, Markers().marked)))
 
 
-def _coverage(held: int, total: int, request: Request, zone: tzinfo) -> str:
-    asked = "asked for"
+def _coverage(quotes: Sequence[Quote], total: int, request: Request, zone: tzinfo) -> str:
+    held, asked = len(quotes), "asked for"
     if request.period:
         start, end = (_typed(it, zone) for it in request.period)
         asked += f" (from {start} until {end})"
+    if any(quote.text != quote.message.content for quote in quotes):
+        asked += ", some cut short"
     if not total:
         return f"No stored message is among those {asked}."
     if held == total:
