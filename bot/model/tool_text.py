@@ -26,6 +26,7 @@ _CALL_OPENINGS = (
     '[{"',
     "{\n",
 )
+_NAMED_WITHIN = 100
 
 
 def without_tool_turns(turns: Sequence[Turn]) -> list[Turn]:
@@ -61,41 +62,41 @@ def _extended(turn: Turn, text: str) -> Turn:
 
 
 class ToolSyntaxFilter:
-    """Holds back the rest of an answer from where a call may begin, until the end shows if it did.
+    """Hides the rest of an answer from where a call begins.
 
-    It is a call only if it names one of `tools` as code does, so other JSON is late but not lost.
+    Text is held back from each possible opening. It is a call if the name of one of `tools`
+    follows soon, written as code, so other JSON is only a little late.
     """
 
     def __init__(self, tools: Collection[str]) -> None:
-        direct = [f"{bracket}{name}(" for name in tools for bracket in ("[", "")]
-        self._openings = (*_CALL_OPENINGS, *direct) if tools else ()
-        self._tools = tools
+        self._openings = (*_CALL_OPENINGS, *(f"[{name}(" for name in tools)) if tools else ()
+        names = "|".join(map(re.escape, tools))
+        self._call = re.compile(
+            rf"""name["']?\s*[:=]\s*["']({names})["'](>|,\s*"(arguments|parameters)")"""
+            rf"|(^\[|[\]>=]|call:|functions\.|_code\n)({names})\s*[({{<>\[:`]"
+            r"|^(<tool_call>|<\|tool_call|\[TOOL_CALLS\])\s*(\{|$)"
+        )
         self._held = ""
-        self._holding = False
 
     def feed(self, chunk: str) -> str:
-        text = self._held + chunk
-        if self._holding:
-            end = 0
+        text, position = self._held + chunk, 0
+        while starts := [at for each in self._openings if (at := text.find(each, position)) >= 0]:
+            end = min(starts)
+            if len(text) - end < _NAMED_WITHIN or self._is_call(text[end:]):
+                break
+            position = end + 1
         else:
-            starts = [at for opening in self._openings if (at := text.find(opening)) >= 0]
-            self._holding = bool(starts)
-            end = min(starts) if starts else partial_marker(text, self._openings)
+            end = position + partial_marker(text[position:], self._openings)
         self._held = text[end:]
         return text[:end]
 
     @property
     def holds_a_call(self) -> bool:
-        if not self._holding:
-            return False
-        names = "|".join(map(re.escape, self._tools))
-        as_code = (
-            rf"""(name|tool|function)["']?\s*[:=]\s*["']?({names})\b"""
-            rf"|(^|[\[\]>:.\n])({names})\s*(\(\w+=|[{{<\[]|```)"
-            r"|^(<tool_call>|<\|tool_call|\[TOOL_CALLS\])\s*\S{0,20}$"
-        )
-        return bool(re.search(as_code, self._held))
+        return bool(self._openings) and self._is_call(self._held)
 
     def finish(self) -> str:
         """What was held back and turned out to be part of the answer."""
         return self._held
+
+    def _is_call(self, text: str) -> bool:
+        return bool(self._call.search(text[:_NAMED_WITHIN]))

@@ -159,6 +159,14 @@ async def test_a_server_that_leaves_calls_as_text_is_one_without_tools(server, m
     assert usage.tokens > 20
 
 
+async def test_an_answer_with_json_in_it_keeps_streaming(server, model):
+    released = server.gate(['{"port": 80} ' + "and more " * 20, "end"], after=1)
+    stream = model.stream(TURNS, 200, Usage(), tools=TOOLS)
+    assert (await anext(stream)).text.startswith('{"port": 80} and more')
+    released.set()
+    assert [event async for event in stream] == [Text("end")]
+
+
 async def test_a_call_left_unanswered_is_a_violation(server, model):
     server.queue(call("search", query="key"))
     await ask(model, [*TURNS, await search(model), Turn("user", "Well?")], tools=TOOLS)
@@ -171,6 +179,7 @@ async def test_a_call_left_unanswered_is_a_violation(server, model):
         *((f"Let me see. {written}", True) for written in WRITTEN_CALLS),
         (f"Send {json.dumps({'name': 'Bo', 'likes': 'to search'})} to it.", False),
         ("Try re.search(pattern, text), or search (slowly) by hand <", False),
+        ('Run es.search(index="logs"), or send {"name": "search", "type": "text"}.', False),
         ('```json\n{\n  "search": true\n}\n```', False),
     ],
 )
