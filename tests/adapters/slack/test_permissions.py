@@ -158,6 +158,12 @@ async def test_only_a_full_member_reads_a_public_channel_unjoined(scene, account
     assert bool(await readable(scene.platform, scene.slack.dm(bo), bo, [news])) == full
 
 
+async def test_a_member_whom_slack_does_not_list_keeps_the_answer_to_its_channel(scene):
+    members = [scene.ada, scene.slack.user("Bo", team=OTHER_TEAM)]
+    home = scene.slack.channel("home", kind="group", shared="grid", members=members)
+    assert await readable(scene.platform, home, scene.ada, [home, scene.general]) == {"home"}
+
+
 async def test_another_workspace_is_neither_source_nor_audience(scene):
     ada, general = Author(scene.ada.id, "Ada"), scene.general.conversation
     foreign = f"slack:{OTHER_TEAM}:{scene.general.id}"
