@@ -1,5 +1,6 @@
 """Writes the reference page from the code: `python -m bot.reference`, or `--check` to compare."""
 
+from memory.search.filters import LONGEST_QUERY
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -62,7 +63,7 @@ _LIMITS = (
     ("A message", f"{conversion.LONGEST_MESSAGE:,} characters"),
     ("A command", f"{parsing.LONGEST_LINE:,} characters"),
     ("A note", f"{remember.LONGEST_NOTE:,} characters"),
-    ("A search", f"{search.LONGEST_QUERY:,} characters"),
+    ("A search", f"{LONGEST_QUERY:,} characters"),
     ("A persona", f"{configure.LONGEST_PERSONA:,} characters"),
     ("A catch-up", f"the latest {catchup.MOST_MESSAGES:,} messages"),
     ("A file", f"{attachments.MAX_FILE_BYTES // 10**6} MB"),

@@ -23,6 +23,10 @@ class Scope:
         """All that may be read, the home conversation first."""
         return [*[self.home] * self.reads_history, *self.others.values()]
 
+    def seen_from(self, key: int) -> "Scope":
+        """The same conversations, with another of them as the home."""
+        return Scope(self[key], {it.key: it for it in self.conversations if it.key != key})
+
     def allows(self, message: Message) -> bool:
         """A reply that drew on other channels is only for those who may read them all."""
         if message.drew_on is None:

@@ -1,7 +1,7 @@
 """Stored times are whole microseconds since 1970, UTC: exact, and the same in both engines."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -25,5 +25,5 @@ def to_datetime(stored: int) -> datetime:
     return _EPOCH + timedelta(microseconds=stored)
 
 
-def day_of(stored: int) -> str:
-    return to_datetime(stored).date().isoformat()
+def day_of(stored: int, zone: tzinfo = UTC) -> str:
+    return to_datetime(stored).astimezone(zone).date().isoformat()

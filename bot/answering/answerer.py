@@ -1,5 +1,14 @@
 """Streams one answer, and copes with whatever the model does instead of answering."""
 
+from bot.limits.meter import SHORTEST_USEFUL_REPLY
+from bot.answering.searching import Searching
+from bot.tools.toolbox import Toolbox, whole_messages
+from memory.timeline import Markers
+from bot.model.events import ToolRequest
+from memory.model import Turn
+from bot.answering.plan import USABLE_SHARE
+from storage import conversations
+from memory.types import auto
 import logging
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -32,6 +41,7 @@ SMALLEST_WINDOW = 512
 # If a halved prompt overflows too, the server is probably a local one with the usual window.
 COMMON_SMALL_WINDOW = 4_096
 QUOTED_MATCHES = 5
+SEARCHING = "Searching…"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +54,7 @@ class ModelAnswer:
     tokens: int
     found: Sequence[Quote] = ()
     """What the model's own searches gave it."""
+    searches: Sequence[str] = ()
 
     @property
     def quotes(self) -> list[Quote]:
@@ -71,6 +82,7 @@ class Answerer:
     images: Sequence[Image] = ()
     remarks: list[str] = field(default_factory=list)
     """Lines for the asker, after the answer."""
+    _rounds_used: int = field(default=0, init=False)
 
     async def answer(self) -> ModelAnswer | None:
         """None if the model gave no text, or if the question has been deleted."""
@@ -84,9 +96,12 @@ class Answerer:
     async def _answer(self) -> ModelAnswer | None:
         if self.scope.incomplete:
             self.remarks.append(INCOMPLETE)
-        at_most, failures = None, 0
+        at_most, failures, restarts = None, 0, 0
         # Loaded anew for every attempt, so that no prompt holds what was erased during the last.
         while loaded := await self.services.database.read(questions.load, self.question):
+            if loaded.conversation.erasing:
+                await self.services.forgetting.wait_for(loaded.conversation)
+                continue
             self.scope = replace(self.scope, home=loaded.conversation)
             model = await self.services.model_for(loaded.conversation)
             plan = await plan_answer(
@@ -99,8 +114,14 @@ class Answerer:
                 at_most,
                 about=self.asker.about,
             )
+            # The scope is older than the question's loading, as the platform had to be asked.
+            if self.scope.others and await self._follow_erasures(list(plan.context.quotes())):
+                if (restarts := restarts + 1) > MOST_RETRIES:
+                    self.scope = replace(self.scope, others={})
+                continue
             try:
-                return await self._stream(model, plan)
+                if answer := await self._attempt(model, plan, at_most):
+                    return answer
             except ImagesUnsupported:
                 self.images = ()
                 self.remarks.append("This model cannot see images, so I answered without them.")
@@ -125,35 +146,93 @@ class Answerer:
             return affordable if COMMON_SMALL_WINDOW <= affordable < plan.prompt.tokens else None
         return None
 
-    async def _stream(self, model: ChatModel, plan: Plan) -> ModelAnswer:
-        citations, used = Citations(self.scope, plan.prompt.citable), Usage()
-        events = self.services.meter.stream(
-            model, self._payer, plan.prompt.turns, plan.answer_tokens, used
+    async def _attempt(self, model: ChatModel, plan: Plan, at_most: int | None) -> ModelAnswer | None:
+        """None if it must start over, as something was erased between two rounds."""
+        searching, tokens = self._searching(model, plan, at_most), 0
+        while True:
+            used = Usage()
+            outcome = await self._stream(model, plan, searching, used)
+            tokens += used.tokens or 0
+            if isinstance(outcome, Citations):
+                break
+            self._rounds_used += 1
+            self.output.status(SEARCHING)
+            await searching.run(outcome, await self.services.meter.left_today(self._payer))
+            if await self._follow_erasures([*plan.context.quotes(), *searching.toolbox.found]):
+                return None
+        found, searches = searching.toolbox.found, searching.toolbox.searches
+        self._remark_on(plan, used, has_searched=bool(found))
+        self._write_remarks(inside_fence=outcome.inside_fence)
+        return ModelAnswer(plan, model, outcome.plain_text, outcome.cited, tokens, found, searches)
+
+    def _searching(self, model: ChatModel, plan: Plan, at_most: int | None) -> Searching:
+        services, scope, question = self.services, self.scope, plan.question
+        held = whole_messages([*plan.context.quotes(), Quote(question.message, question.message.content)])
+        toolbox = Toolbox(
+            *(services.reader, scope, self.asker.zone, Markers(plan.prompt.citable)),
+            *(question.message.author_id, held),
         )
+        is_offered = model.takes_tools and services.memory.choice(scope.home).type is auto.TYPE
+        rounds = services.settings.search_rounds - self._rounds_used if is_offered else 0
+        window = int(min(model.context_tokens, at_most or model.context_tokens) * USABLE_SHARE)
+        return Searching(list(plan.prompt.turns), toolbox, window, rounds, plan.prompt.tokens)
+
+    async def _stream(
+        self, model: ChatModel, plan: Plan, searching: Searching, used: Usage
+    ) -> Citations | Turn:
+        """One request. Gives the answer that was written, or else the turn that calls tools."""
+        citable = searching.toolbox.markers.citable
+        citations = Citations(self.scope, citable, self.asker.zone)
+        longest = min(plan.answer_tokens, max(searching.answer_room, SHORTEST_USEFUL_REPLY))
+        events = self.services.meter.stream(
+            *(model, self._payer, searching.turns, longest, used),
+            tools=searching.tools,
+            must_answer=searching.has_searched and not searching.tools,
+        )
+        request = None
         try:
             async with aclosing(events):
                 async for event in events:
-                    if isinstance(event, Retraction):
-                        self.output.retract()
-                        citations = Citations(self.scope, plan.prompt.citable)
-                    elif isinstance(event, Text):
-                        self.output.write(citations.feed(event.text))
+                    match event:
+                        case Text(text):
+                            self.output.write(citations.feed(text))
+                        case Retraction():
+                            self.output.retract()
+                            citations = Citations(self.scope, citable, self.asker.zone)
+                        case ToolRequest(turn):
+                            request = turn
         except ModelError as error:
             if not citations.plain_text:
                 raise
             self._note_failure(error)
             self.remarks.append(str(error))
+        if request:
+            return request
         self.output.write(citations.flush())
         if not citations.plain_text:
             raise ModelError("The model gave an empty answer. Try again.")
-        self._remark_on(plan, used)
-        self._write_remarks(inside_fence=citations.inside_fence)
-        return ModelAnswer(plan, model, citations.plain_text, citations.cited, used.tokens or 0)
+        return citations
 
-    def _remark_on(self, plan: Plan, used: Usage) -> None:
+    async def _follow_erasures(self, quotes: Sequence[Quote]) -> bool:
+        """Whether anything was erased where `quotes` are from. If so, the scope is renewed."""
+        scope = self.scope
+        keys = {scope.home.key, *(quote.message.conversation for quote in quotes)}
+        now = await self.services.database.read(conversations.by_keys, list(keys))
+        changed = {
+            key: current
+            for key, current in now.items()
+            if key == scope.home.key or key in scope.others
+            if current.erasing or current.epoch != scope[key].epoch
+        }
+        others = {key: changed.get(key, other) for key, other in scope.others.items()}
+        self.scope = replace(scope, others={k: it for k, it in others.items() if not it.erasing})
+        return bool(changed)
+
+    def _remark_on(self, plan: Plan, used: Usage, has_searched: bool) -> None:
         if used.cut_short:
             self.remarks.append("That is as long as an answer may be. Ask me to go on.")
-        if plan.context.shortfall:
+        # The model may have read the rest for itself.
+        if plan.context.shortfall and not has_searched:
             self.remarks.append(plan.context.shortfall)
         if plan.question_was_cut:
             self.remarks.append("Only the start of your message fits the model; all of it is kept.")
@@ -165,11 +244,11 @@ class Answerer:
         self.output.write(str(error))
         question = loaded.question
         query = Query(
-            question.text, question.author_id, exclude=[question.key] if question.key else []
+            question.text, question.author_id, exclude=[question.key] if question.key else [], zone=self.asker.zone
         )
         hits = await self.services.reader.search(self.scope, query, QUOTED_MATCHES)
         if hits:
-            matches = quoted(self.scope, ((hit.message, hit.excerpt) for hit in hits))
+            matches = quoted(self.scope, ((hit.message, hit.excerpt) for hit in hits), self.asker.zone)
             self.output.write(f"\n\nThe closest that I remember:\n{matches}")
         self._write_remarks(inside_fence=False)
 

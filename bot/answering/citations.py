@@ -1,5 +1,7 @@
 """Turns a model's `[m1]` markers into links as its text streams past."""
 
+from datetime import UTC, tzinfo
+from bot.output.wording import in_channel
 import re
 from collections.abc import Mapping
 
@@ -17,7 +19,8 @@ _FENCE = 3
 
 
 class Citations:
-    def __init__(self, scope: Scope, citable: Mapping[int, Message]) -> None:
+    def __init__(self, scope: Scope, citable: Mapping[int, Message], zone: tzinfo = UTC) -> None:
+        self._zone = zone
         self._scope = scope
         self._citable = citable
         self._held = ""
@@ -76,4 +79,5 @@ class Citations:
             self.cited.append(message)
         if url := url_of(self._scope[message.conversation], message):
             return f" [[{self.cited.index(message) + 1}]]({url})"
-        return f" ({literal(message.label)}, {clock.day_of(message.time)})"
+        who = literal(message.label) + in_channel(self._scope, message)
+        return f" ({who}, {clock.day_of(message.time, self._zone)})"

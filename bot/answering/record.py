@@ -51,7 +51,7 @@ def record_of(
         total_tokens=answer.tokens,
         seconds=seconds,
         drew_on=elsewhere,
-        searches=[],
+        searches=list(answer.searches),
     )
     taken, leads = sources_of(reply.text, question, quotes, context)
     return NewReply(

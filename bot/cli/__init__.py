@@ -98,6 +98,21 @@ def search(
     running.execute(listing.search, inputs.Reach(channels or (), server), query, limit, as_json)
 
 
+@app.command()
+def mcp(channels: Channels = None, server: Server = None) -> None:
+    """Serve searching and reading to an MCP client, on standard input and output."""
+    from importlib.util import find_spec
+
+    from bot.cli import inputs, running
+
+    if not find_spec("mcp"):
+        running.tell("This needs the mcp extra: run pip install -e '.[mcp]' in the project.")
+        raise typer.Exit(1)
+    from bot.cli.mcp import serve_mcp
+
+    running.execute(serve_mcp, inputs.Reach(channels or (), server))
+
+
 @app.command("import")
 def import_(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or ZIPs.")],

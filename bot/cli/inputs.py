@@ -55,9 +55,10 @@ class Reach(NamedTuple):
         if not (self.channels or self.server):
             raise Refusal(f"Say where to look, with --channel or --server. {_SEE_CHANNELS}")
         found = await services.database.read(self._conversations)
-        # No bot may be running to do it.
-        expired = [await services.forgetting.expire(it) for it in found if it.retention_days]
-        if any(map(any, expired)):
+        # No bot may be running to apply retention, or to finish an erasure.
+        if due := [it for it in found if it.retention_days or it.erasing]:
+            for conversation in due:
+                await services.forgetting.expire(conversation)
             found = await services.database.read(self._conversations)
         if not self.channels:
             home = await services.database.read(conversations.find, _NO_CHANNEL.id)

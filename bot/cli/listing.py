@@ -1,5 +1,7 @@
 """`search`, `export` and `channels`."""
 
+from datetime import tzinfo
+from bot.zones import default_zone
 import json
 import sys
 from collections.abc import Sequence
@@ -9,7 +11,6 @@ import typer
 from adapters.terminal.text import printable
 from bot.cli.inputs import Reach, stored_conversation, texts
 from bot.cli.running import tell
-from bot.commands.search import check_query
 from bot.output.exporting import export_pages
 from bot.output.wording import moment, url_of
 from bot.runtime.services import open_services
@@ -24,16 +25,16 @@ async def search(
     settings: Settings, reach: Reach, query: Sequence[str] | None, limit: int, as_json: bool
 ) -> None:
     async with open_services(settings) as services:
+        zone = default_zone(settings)
         await reach.scope(services)  # A wrong channel is refused before any input is read.
         async for text in texts(query):
-            check_query(text)
             scope = await reach.scope(services)
-            hits = await services.reader.search(scope, Query(text), limit)
+            hits = (await services.reader.find(scope, text, limit, zone=zone)).hits
             if as_json:
                 results = [_result(scope[hit.message.conversation], hit) for hit in hits]
                 typer.echo(json.dumps({"query": text, "results": results}))
             elif hits:
-                typer.echo("\n".join(_line(scope[hit.message.conversation], hit) for hit in hits))
+                typer.echo("\n".join(_line(scope, hit, zone) for hit in hits))
             else:
                 tell("Nothing matches.")
 
@@ -51,12 +52,12 @@ def _result(conversation: Conversation, hit: Hit) -> dict[str, str | None]:
     }
 
 
-def _line(conversation: Conversation, hit: Hit) -> str:
-    message = hit.message
-    said = f"{message.label}: {' '.join(hit.excerpt.split())}"
-    return printable(
-        f"{moment(message.time)}  {said}  {url_of(conversation, message) or ''}"
-    ).rstrip()
+def _line(scope: Scope, hit: Hit, zone: tzinfo) -> str:
+    message, conversation = hit.message, scope[hit.message.conversation]
+    where = f"#{conversation.name or conversation.id}" if scope.others else ""
+    said = f"{message.label}: {hit.excerpt}"
+    columns = moment(message.time, zone), where, said, url_of(conversation, message)
+    return printable("  ".join(" ".join(column.split()) for column in columns if column))
 
 
 async def export(settings: Settings, channel: str) -> None:

@@ -1,5 +1,6 @@
 """Runs a command's work with the settings loaded, and turns known failures into one line."""
 
+from memory.search.errors import SearchError
 import asyncio
 import logging
 import os
@@ -35,7 +36,7 @@ def execute(
         settings = load_settings()
         configure_logging(settings, quiet=True)
         asyncio.run(work(settings, *args, **kwargs))
-    except (SettingsError, StorageError, PlatformError, ExportError, Refusal) as error:
+    except (SettingsError, StorageError, PlatformError, ExportError, SearchError, Refusal) as error:
         tell(str(error))
         raise typer.Exit(1) from None
     except BrokenPipeError:

@@ -58,6 +58,9 @@ async def _run(services: Services, platform: Platform, invocation: Invocation) -
     if await services.database.write(usage.pace, rate, clock.now()) != "allowed":
         raise Refusal(f"That is over {rate.per_minute} commands a minute. Try again in a minute.")
     conversation = await services.database.write(conversations.enter, address_of(place))
+    if conversation.erasing:
+        await services.forgetting.wait_for(conversation)
+        conversation = await services.database.read(conversations.get, conversation.key)
     audience = Audience(place, invocation.author, invocation.is_private)
     scope = await scope_for(services, platform, audience, conversation)
     call = CommandCall(services, platform, invocation, scope, arguments)

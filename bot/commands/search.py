@@ -1,3 +1,4 @@
+from bot.output.wording import quoted
 from collections import Counter
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -9,18 +10,12 @@ from bot.output.wording import counted, literal, url_of
 from memory.recall import Hit
 from memory.recall.words import content_words
 from memory.scope import Scope
-from memory.search.filters import LONGEST_QUERY as LONGEST_QUERY
 from memory.search.reader import Results, SearchError
 from storage import clock
 
 RESULTS = 10
 RELATED = 3
 AUTHORS = 5
-
-
-def check_query(query: str) -> None:
-    if len(query) > LONGEST_QUERY:
-        raise Refusal(f"That search is over {LONGEST_QUERY:,} characters. Use a few words.")
 
 
 async def run(call: CommandCall) -> str:
@@ -44,9 +39,7 @@ def _describe(results: Results, scope: Scope, zone: tzinfo) -> str:
     if results.by_author and not results.words:
         newest = f" The newest {len(hits)}:" if results.more else ""
         return f"{_tally(results.by_author)}.{newest}\n{_listing(hits, scope, zone)}"
-    # Recall also brings neighbours and near meanings, which should not pass for matches.
-    wanted = content_words(results.words)
-    matches = [hit for hit in hits if wanted & content_words(f"{hit.message.label} {hit.excerpt}")]
+    matches = results.with_words(scope)
     others = [hit for hit in hits if hit not in matches]
     if not matches:
         return f"I found none with those words. The closest:\n{_listing(others, scope, zone)}"
@@ -62,18 +55,7 @@ def _tally(by_author: Counter[str]) -> str:
 
 
 def _listing(hits: Sequence[Hit], scope: Scope, zone: tzinfo) -> str:
-    return "\n".join(_line(hit, scope, zone) for hit in hits)
-
-
-def _line(hit: Hit, scope: Scope, zone: tzinfo) -> str:
-    message, conversation = hit.message, scope[hit.message.conversation]
-    day, url = (
-        clock.to_datetime(message.time).astimezone(zone).date(),
-        url_of(conversation, message),
-    )
-    where = f" in #{literal(conversation.name)}" if scope.others and conversation.name else ""
-    when = f"[{day}]({url})" if url else day
-    return f"- **{literal(message.label)}**{where}, {when}: {literal(hit.excerpt)}"
+    return quoted(scope, ((hit.message, hit.excerpt) for hit in hits), zone)
 
 
 COMMAND = Command(

@@ -1,3 +1,4 @@
+from datetime import tzinfo
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,22 +25,22 @@ async def run(call: CommandCall) -> Answer:
     services, conversation = call.services, call.conversation
     choice = services.memory.choice(conversation)
     context = await preview(call, choice, as_if_asked=False)
-    sections = [await _status(call, choice), _quotes(call, "Notes", context.notes, LISTED_NOTES)]
+    sections = [await _status(call, choice), await _quotes(call, "Notes", context.notes, LISTED_NOTES)]
     if context.summary:
         summary = "\n".join(literal(part.text, LONGEST_SUMMARY) for part in context.summary)
         sections.append(f"**Summary**\n{summary}")
     picture = None
     keeps_facts = choice.policy and choice.policy.layer == "facts"
     if keeps_facts and (facts := await known_facts(services.database, conversation)):
-        shown = facts[:MOST_FACTS]
-        while len(listing := _by_subject(shown)) > LONGEST_FACTS:
+        shown, zone = facts[:MOST_FACTS], await call.zone()
+        while len(listing := _by_subject(shown, zone)) > LONGEST_FACTS:
             shown = shown[: len(shown) * 9 // 10]
         sections.append(f"{_heading('Facts', len(shown), len(facts))}\n{listing}")
         if choice.type is graph.TYPE:
             from bot.output.graph_picture import draw_graph
 
             picture = File("graph.png", await asyncio.to_thread(draw_graph, shown))
-    sections.append(_quotes(call, "Recent turns", context.recent, LISTED_TURNS))
+    sections.append(await _quotes(call, "Recent turns", context.recent, LISTED_TURNS))
     return Answer("\n\n".join(filter(None, sections)), picture)
 
 
@@ -77,18 +78,18 @@ def _heading(title: str, listed: int, total: int) -> str:
     return f"**{title}**" + (f" (the latest {listed} of {total:,})" if total > listed else "")
 
 
-def _quotes(call: CommandCall, title: str, quotes: Sequence[Quote], most: int) -> str:
+async def _quotes(call: CommandCall, title: str, quotes: Sequence[Quote], most: int) -> str:
     if not quotes:
         return ""
     latest = sorted(quotes, key=lambda quote: quote.message.position)[-most:]
-    return f"{_heading(title, most, len(quotes))}\n{quoted(call.scope, latest)}"
+    return f"{_heading(title, most, len(quotes))}\n{quoted(call.scope, latest, await call.zone())}"
 
 
-def _by_subject(facts: Sequence[Fact]) -> str:
+def _by_subject(facts: Sequence[Fact], zone: tzinfo) -> str:
     """A line for each subject. What one person said of it on one day shares a source."""
     subjects: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for fact in sorted(facts, key=lambda fact: fact.subject.casefold()):
-        source = f"{literal(fact.said_by)}, {clock.day_of(fact.time)}"
+        source = f"{literal(fact.said_by)}, {clock.day_of(fact.time, zone)}"
         subjects[fact.subject][source].append(literal(f"{fact.relation} {fact.object}"))
     return "\n".join(
         f"- **{literal(subject)}** "

@@ -1,5 +1,6 @@
 """Stored messages and numbers, as the Markdown that people read."""
 
+from datetime import UTC, tzinfo
 import re
 from collections.abc import Iterable, Sequence
 
@@ -37,22 +38,26 @@ def tallied(tally: Tally) -> str:
     return f"{added} added, {tally.known:,} already known, {tally.skipped:,} skipped"
 
 
-def moment(time: int) -> str:
-    return f"{clock.to_datetime(time):%Y-%m-%d %H:%M} UTC"
+def moment(time: int, zone: tzinfo = UTC) -> str:
+    return f"{clock.to_datetime(time).astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
 def url_of(conversation: Conversation, message: Message) -> str | None:
     return message_url(conversation.id, message.id, message.thread, conversation.site)
 
 
-def dated_link(conversation: Conversation, message: Message) -> str:
-    day, url = clock.day_of(message.time), url_of(conversation, message)
-    return f"[{day}]({url})" if url else day
+def quoted(scope: Scope, quotes: Iterable[tuple[Message, str]], zone: tzinfo = UTC) -> str:
+    """A list with a line for each message: who, where, when, and the given words of it."""
+    return "\n".join(f"- {_credit(scope, message, zone)}: {literal(text)}" for message, text in quotes)
 
 
-def quoted(scope: Scope, quotes: Iterable[tuple[Message, str]]) -> str:
-    """A list with a line for each message: who, when, and the given words of it."""
-    return "\n".join(
-        f"- **{literal(m.label)}**, {dated_link(scope[m.conversation], m)}: {literal(text)}"
-        for m, text in quotes
-    )
+def _credit(scope: Scope, message: Message, zone: tzinfo) -> str:
+    day, url = clock.day_of(message.time, zone), url_of(scope[message.conversation], message)
+    when = f"[{day}]({url})" if url else day
+    return f"**{literal(message.label)}**{in_channel(scope, message)}, {when}"
+
+
+def in_channel(scope: Scope, message: Message) -> str:
+    """Nothing where there is only one channel."""
+    name = scope[message.conversation].name
+    return f" in #{literal(name)}" if scope.others and name else ""

@@ -3,6 +3,7 @@
 Every method takes a scope, and gives or counts nothing that the scope does not allow.
 """
 
+from memory.recall.words import content_words
 from collections import Counter
 from collections.abc import AsyncGenerator, Collection, Iterable
 from dataclasses import dataclass, replace
@@ -39,6 +40,15 @@ class Results:
     """With filters, how many messages meet them, whatever their words, by the author's label."""
     more: bool = False
     """Whether a listing by filters alone stopped at its limit."""
+
+    def with_words(self, scope: Scope) -> list[Hit]:
+        """Recall also brings neighbours and near meanings, which should not pass for matches."""
+        wanted = content_words(self.words)
+
+        def searched(hit: Hit) -> str:
+            return f"{scope[hit.message.conversation].name} {hit.message.label} {hit.excerpt}"
+
+        return [hit for hit in self.hits if wanted & content_words(searched(hit))]
 
 
 class MessageReader:

@@ -43,6 +43,12 @@ class RecordingListener:
     async def on_thread_delete(self, conversation, thread):
         self._record("thread_delete", (conversation, thread))
 
+    async def on_file_delete(self, space, file_id):
+        self._record("file_delete", (space, file_id))
+
+    async def on_channel_change(self, platform, place):
+        self._record("channel_change", place)
+
     async def on_channel_delete(self, conversation):
         self._record("channel_delete", conversation)
 

@@ -1,3 +1,4 @@
+from memory.scope import Scope
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,7 @@ LINK = "https://discord.com/channels/1/2/7"
 
 
 def stream(chunks, conversation="discord:1:2"):
-    citations = Citations({1: SimpleNamespace(id=conversation, site="")}, {1: message(7, "x")})
+    citations = Citations(Scope(SimpleNamespace(key=1, id=conversation, name="", site="")), {1: message(7, "x")})
     return "".join(map(citations.feed, chunks)) + citations.flush(), citations.plain_text
 
 

@@ -1,0 +1,214 @@
+"""Runs tool calls. Whatever their arguments say, they get no more than the scope allows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+from adapters.links import linked_messages
+from bot.output.wording import counted, url_of
+from bot.tools.definitions import READ, SEARCH, ReadArguments, SearchArguments, checked
+from memory.context import Quote
+from memory.model import ToolCall
+from memory.periods import Period, parse_period
+from memory.recall import Hit
+from memory.recall.words import fold
+from memory.scope import Scope
+from memory.search.reader import MessageReader, Page, Results, SearchError
+from memory.search.requested import successors_in
+from memory.timeline import Markers, Timeline
+from memory.tokens import clip
+from memory.transcript import Budget, block, fitted
+from storage import clock
+from storage.messages.message import END, START, Message, MessageKey, StoredMessage
+
+MATCHES = 12
+LISTED = 100
+MOST_MESSAGES = 300
+# When no message has the words, a few near meanings may still suggest better ones.
+CLOSEST = 4
+AUTHORS = 20
+# In tokens.
+LONGEST_MESSAGE = 400
+LONGEST_NEIGHBOUR = 80
+CHANNEL_HEADING = 3
+NOTE = 120
+
+_MARKER = re.compile(r"\[?m?(\d{1,9})\]?", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Toolbox:
+    reader: MessageReader
+    scope: Scope
+    zone: tzinfo
+    markers: Markers
+    asker_id: str | None = None
+    held: set[MessageKey] = field(default_factory=set)
+    """What the model has whole already, and is not given again."""
+    with_links: bool = False
+    """For a reader that cannot have markers turned into links."""
+    found: list[Quote] = field(default_factory=list)
+    searches: list[str] = field(default_factory=list)
+    """Each call that was run, in words."""
+
+    async def run(self, call: ToolCall, tokens: int) -> str:
+        """The result, in about `tokens` at most. Raises `SearchError`."""
+        budget = Budget(tokens - NOTE, citable=True)
+        match call.name:
+            case SEARCH.name:
+                return await self._search(checked(SearchArguments, call.arguments), budget)
+            case READ.name:
+                return await self._read(checked(ReadArguments, call.arguments), budget)
+        raise SearchError(f"The tools are {SEARCH.name} and {READ.name}.")
+
+    async def _search(self, arguments: SearchArguments, budget: Budget) -> str:
+        limit = min(arguments.limit or LISTED, MOST_MESSAGES)
+        results = await self.reader.find(
+            self.scope, arguments.query, limit, self.asker_id, self.zone, self.held
+        )
+        self.searches.append(f"searched for: {arguments.query}")
+        tally = [_tally(results.by_author)] if results.by_author else []
+        if results.by_author is None and not results.words:
+            raise SearchError("Give some words or a filter. `after:1970-01-01` matches everything.")
+        if not results.hits:
+            return " ".join([*tally, f"Nothing {'else ' * bool(tally or self.held)}matches."])
+        if results.words:
+            quotes, note = await self._best(results, arguments.limit or MATCHES, budget)
+        else:
+            quotes, note = self._newest(results, budget)
+        return self._result(quotes, " ".join([*tally, note]))
+
+    async def _best(self, results: Results, limit: int, budget: Budget) -> tuple[list[Quote], str]:
+        matches = results.with_words(self.scope)
+        if not matches:
+            closest = self._fitting(map(_excerpt, results.hits[:CLOSEST]), budget)
+            other = "other " * bool(self.held)
+            return closest, f"No {other}message has those words. These are the nearest in meaning."
+        # Matches come first, and their neighbours get what room is left.
+        best = self._fitting(map(_excerpt, matches[:limit]), budget)
+        shown = [hit.message for hit in matches[: len(best)]]
+        around = await self.reader.neighbours(self.scope, shown)
+        skipped = self.held | {message.key for message in shown}
+        others = (fitted(it, LONGEST_NEIGHBOUR) for it in around if it.key not in skipped)
+        quotes = [*best, *self._fitting(others, budget)]
+        if len(matches) > len(best):
+            return quotes, "Weaker matches remain. Raise `limit`, or add words or filters."
+        return quotes, "No other message matches well."
+
+    def _newest(self, results: Results, budget: Budget) -> tuple[list[Quote], str]:
+        quotes = self._fitting(map(_excerpt, results.hits), budget)
+        if quotes and (results.more or len(quotes) < len(results.hits)):
+            oldest = self._iso(quotes[-1].message.time)
+            return quotes, f"These are the newest. For more, add before:{oldest}"
+        return quotes, "You now have them all."
+
+    async def _read(self, arguments: ReadArguments, budget: Budget) -> str:
+        limit = min(arguments.limit or LISTED, MOST_MESSAGES)
+        if arguments.around:
+            result = await self._around(await self._message(arguments.around), limit, budget)
+        else:
+            result = await self._period(arguments, limit, budget)
+        given = arguments.model_dump(exclude_defaults=True)
+        self.searches.append(f"read: {', '.join(f'{k} {v}' for k, v in given.items()) or 'latest'}")
+        return result
+
+    async def _period(self, arguments: ReadArguments, limit: int, budget: Budget) -> str:
+        channel = self.reader.channel(self.scope, arguments.channel) if arguments.channel else None
+        after, before = self._time(arguments.after), self._time(arguments.before)
+        start = after.start if after else START[0]
+        # From a day to the same day can only mean all of that day.
+        end = (before.end if before.start == start else before.start) if before else END[0]
+        page = await self.reader.period(
+            self.scope, limit, channel=channel, start=start, end=end, newest=not after,
+            exclude=self.held,
+        )  # fmt: skip
+        ordered = page.messages if after else page.messages[::-1]
+        quotes = self._fitting(map(_whole, ordered), budget)
+        next_time = ordered[len(quotes)].time if len(quotes) < len(ordered) else page.next_time
+        if next_time is None:
+            note = "You now have all of that period." if quotes or self.held else "It is empty."
+        elif after:
+            note = f"More follows. Call again with after={self._iso(next_time)}"
+        else:
+            note = f"More came earlier. Call again with before={self._iso(next_time + 1)}"
+        return self._result(quotes, note, page if channel and not self.held else None)
+
+    async def _around(self, message: StoredMessage, limit: int, budget: Budget) -> str:
+        limit = min(limit, 60)
+        page = await self.reader.around(self.scope, message, limit // 4, limit - limit // 4)
+        fresh = [it for it in page.messages if it.key not in self.held]
+        # The message itself goes first and at length, then what follows it, then what led to it.
+        fresh.sort(key=lambda it: (it.position < message.position, abs(it.time - message.time)))
+        quotes = self._fitting(
+            (fitted(it, budget.left // 2) if it.key == message.key else _whole(it) for it in fresh),
+            budget,
+        )
+        if page.more or len(quotes) < len(fresh):
+            return self._result(quotes, "For more, read around the first or last of these.", page)
+        return self._result(quotes, "" if quotes else "You have all that is around it.", page)
+
+    async def _message(self, reference: str) -> StoredMessage:
+        found: Sequence[StoredMessage | None] = ()
+        if marker := _MARKER.fullmatch(reference.strip()):
+            cited = self.markers.citable.get(int(marker[1]))
+            # It is read again, as it may have been erased or left the scope since.
+            if cited and self.scope.allows(cited):
+                home = self.scope.seen_from(cited.conversation)
+                found = await self.reader.by_ids(home, [cited.id])
+        elif links := linked_messages(reference):
+            found = [await self.reader.by_link(self.scope, links[0])]
+        if message := next(iter(found), None):
+            return message
+        raise SearchError("`around` is no marker or link of a message that can be read from here.")
+
+    def _time(self, text: str) -> Period | None:
+        if text and not (period := parse_period(fold(text), clock.now(), self.zone)):
+            raise SearchError("Write times as 2026-03-31 or 2026-03-31T14:00.")
+        return period if text else None
+
+    def _iso(self, time: int) -> str:
+        return clock.to_datetime(time).astimezone(self.zone).replace(tzinfo=None).isoformat()
+
+    def _fitting(self, quotes: Iterable[Quote], budget: Budget) -> list[Quote]:
+        """The first that fit. One at least is given, if only in part."""
+        taken: list[Quote] = []
+        for quote in quotes:
+            if not taken and (left := budget.left_for(quote.message)) > LONGEST_NEIGHBOUR:
+                quote = quote._replace(text=clip(quote.text, left - LONGEST_NEIGHBOUR // 2))
+            if not budget.take(quote):
+                break
+            budget.left -= CHANNEL_HEADING * bool(self.scope.others)
+            taken.append(quote)
+        return taken
+
+    def _result(self, quotes: Sequence[Quote], note: str, run: Page | None = None) -> str:
+        self.found += quotes
+        self.held |= whole_messages(quotes)
+        timeline = Timeline(self.scope, self.zone, successors_in(run.messages) if run else None)
+        return f"{block('results', timeline.lines(quotes, self._line))}\n{note}".strip()
+
+    def _line(self, quote: Quote) -> str:
+        line, message = self.markers.marked(quote), quote.message
+        url = self.with_links and url_of(self.scope[message.conversation], message)
+        return f"{line}\n  <{url}>" if url else line
+
+
+def whole_messages(quotes: Iterable[Quote]) -> set[MessageKey]:
+    return {key for message, text in quotes if text == message.content and (key := message.key)}
+
+
+def _whole(message: Message) -> Quote:
+    return fitted(message, LONGEST_MESSAGE)
+
+
+def _excerpt(hit: Hit) -> Quote:
+    return Quote(hit.message, clip(hit.excerpt, LONGEST_MESSAGE))
+
+
+def _tally(by_author: Counter[str]) -> str:
+    counts = [f"{label} {count}" for label, count in by_author.most_common(AUTHORS)]
+    if (others := len(by_author) - AUTHORS) > 0:
+        counts.append(f"{others} others")
+    return f"The filters match {counted(by_author.total(), 'message')}: {', '.join(counts)}."
