@@ -1,6 +1,5 @@
 """Writes the reference page from the code: `python -m bot.reference`, or `--check` to compare."""
 
-from memory.search.filters import LONGEST_QUERY
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -8,9 +7,11 @@ from pathlib import Path
 import typer.main
 
 from bot.cli import app
-from bot.commands import COMMANDS, catchup, configure, parsing, remember, search
+from bot.commands import COMMANDS, catchup, configure, parsing, remember
 from bot.ingest import attachments, conversion
+from bot.ingest.files.reading import MAX_CHARACTERS
 from bot.settings import Settings, variable_name
+from memory.search.filters import LONGEST_QUERY
 from memory.types import TYPES
 
 PAGE = Path("docs/reference.md")
@@ -69,7 +70,7 @@ _LIMITS = (
     ("A file", f"{attachments.MAX_FILE_BYTES // 10**6} MB"),
     (
         "A message's files",
-        f"{attachments.MAX_FILES}, and {attachments.MAX_CHARACTERS:,} characters",
+        f"{attachments.MAX_FILES}, and {MAX_CHARACTERS:,} characters",
     ),
 )
 

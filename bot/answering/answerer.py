@@ -1,14 +1,5 @@
 """Streams one answer, and copes with whatever the model does instead of answering."""
 
-from bot.limits.meter import SHORTEST_USEFUL_REPLY
-from bot.answering.searching import Searching
-from bot.tools.toolbox import Toolbox, whole_messages
-from memory.timeline import Markers
-from bot.model.events import ToolRequest
-from memory.model import Turn
-from bot.answering.plan import USABLE_SHARE
-from storage import conversations
-from memory.types import auto
 import logging
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -17,19 +8,24 @@ from typing import Protocol
 
 from bot.answering.asker import Asker
 from bot.answering.citations import Citations
-from bot.answering.plan import Plan, plan_answer
+from bot.answering.plan import USABLE_SHARE, Plan, plan_answer
+from bot.answering.searching import Searching
 from bot.limits.embeddings import charged_to
-from bot.limits.meter import CapReached, Payer
+from bot.limits.meter import SHORTEST_USEFUL_REPLY, CapReached, Payer
 from bot.limits.scopes import INCOMPLETE
 from bot.model.chat import ChatModel, Usage
 from bot.model.errors import ImagesUnsupported
-from bot.model.events import Retraction, Text
+from bot.model.events import Retraction, Text, ToolRequest
 from bot.output.wording import quoted
 from bot.runtime.services import Services
+from bot.tools.toolbox import Toolbox, whole_messages
 from memory.context import Quote
-from memory.model import ContextOverflow, Image, ModelError
+from memory.model import ContextOverflow, Image, ModelError, Turn
 from memory.recall import Query
 from memory.scope import Scope
+from memory.timeline import Markers
+from memory.types import auto
+from storage import conversations
 from storage.messages import questions
 from storage.messages.message import Message
 from storage.messages.questions import LoadedQuestion, Question
@@ -146,7 +142,9 @@ class Answerer:
             return affordable if COMMON_SMALL_WINDOW <= affordable < plan.prompt.tokens else None
         return None
 
-    async def _attempt(self, model: ChatModel, plan: Plan, at_most: int | None) -> ModelAnswer | None:
+    async def _attempt(
+        self, model: ChatModel, plan: Plan, at_most: int | None
+    ) -> ModelAnswer | None:
         """None if it must start over, as something was erased between two rounds."""
         searching, tokens = self._searching(model, plan, at_most), 0
         while True:
@@ -167,7 +165,9 @@ class Answerer:
 
     def _searching(self, model: ChatModel, plan: Plan, at_most: int | None) -> Searching:
         services, scope, question = self.services, self.scope, plan.question
-        held = whole_messages([*plan.context.quotes(), Quote(question.message, question.message.content)])
+        held = whole_messages(
+            [*plan.context.quotes(), Quote(question.message, question.message.content)]
+        )
         toolbox = Toolbox(
             *(services.reader, scope, self.asker.zone, Markers(plan.prompt.citable)),
             *(question.message.author_id, held),
@@ -244,11 +244,16 @@ class Answerer:
         self.output.write(str(error))
         question = loaded.question
         query = Query(
-            question.text, question.author_id, exclude=[question.key] if question.key else [], zone=self.asker.zone
+            question.text,
+            question.author_id,
+            exclude=[question.key] if question.key else [],
+            zone=self.asker.zone,
         )
         hits = await self.services.reader.search(self.scope, query, QUOTED_MATCHES)
         if hits:
-            matches = quoted(self.scope, ((hit.message, hit.excerpt) for hit in hits), self.asker.zone)
+            matches = quoted(
+                self.scope, ((hit.message, hit.excerpt) for hit in hits), self.asker.zone
+            )
             self.output.write(f"\n\nThe closest that I remember:\n{matches}")
         self._write_remarks(inside_fence=False)
 

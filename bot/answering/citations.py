@@ -1,11 +1,10 @@
 """Turns a model's `[m1]` markers into links as its text streams past."""
 
-from datetime import UTC, tzinfo
-from bot.output.wording import in_channel
 import re
 from collections.abc import Mapping
+from datetime import UTC, tzinfo
 
-from bot.output.wording import literal, url_of
+from bot.output.wording import in_channel, literal, url_of
 from memory.scope import Scope
 from storage import clock
 from storage.messages.message import Message

@@ -1,10 +1,9 @@
 """`search`, `export` and `channels`."""
 
-from datetime import tzinfo
-from bot.zones import default_zone
 import json
 import sys
 from collections.abc import Sequence
+from datetime import tzinfo
 
 import typer
 
@@ -15,7 +14,8 @@ from bot.output.exporting import export_pages
 from bot.output.wording import moment, url_of
 from bot.runtime.services import open_services
 from bot.settings import Settings
-from memory.recall import Hit, Query
+from bot.zones import default_zone
+from memory.recall import Hit
 from memory.scope import Scope
 from storage import clock, conversations
 from storage.conversations import Conversation

@@ -1,6 +1,5 @@
 """Runs a command's work with the settings loaded, and turns known failures into one line."""
 
-from memory.search.errors import SearchError
 import asyncio
 import logging
 import os
@@ -20,6 +19,7 @@ from bot.runtime.platforms import configured_platforms
 from bot.runtime.serve import serve, stop_on_signal
 from bot.runtime.services import open_services
 from bot.settings import Settings, SettingsError, load_settings
+from memory.search.errors import SearchError
 from storage.database import StorageError
 
 logger = logging.getLogger(__name__)

@@ -96,7 +96,9 @@ class CommandCall:
         except PlatformError as error:
             raise Refusal(f"Nothing changed, as I could not announce it here. {error}") from error
 
-    def ask_to_confirm(self, preview: str, line: str | None = None, *, final: bool = True) -> Answer:
+    def ask_to_confirm(
+        self, preview: str, line: str | None = None, *, final: bool = True
+    ) -> Answer:
         confirming = f"{line or self.invocation.line.strip()} {CONFIRM.name}"
         press = "" if access.is_local(self.platform) else "press the button, or "
         how = f"To go ahead, {press}send the command again with `{CONFIRM.name}` at its end."

@@ -1,4 +1,3 @@
-from bot.output.wording import quoted
 from collections import Counter
 from collections.abc import Sequence
 from datetime import tzinfo
@@ -6,12 +5,10 @@ from datetime import tzinfo
 from adapters.commands import CommandSpec, Option
 from bot.commands.command import Command, CommandCall, Refusal
 from bot.limits.scopes import INCOMPLETE
-from bot.output.wording import counted, literal, url_of
+from bot.output.wording import counted, literal, quoted
 from memory.recall import Hit
-from memory.recall.words import content_words
 from memory.scope import Scope
 from memory.search.reader import Results, SearchError
-from storage import clock
 
 RESULTS = 10
 RELATED = 3

@@ -1,7 +1,7 @@
-from datetime import tzinfo
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import tzinfo
 
 from adapters.commands import Answer, CommandSpec, File
 from bot.commands.command import Command, CommandCall
@@ -25,7 +25,10 @@ async def run(call: CommandCall) -> Answer:
     services, conversation = call.services, call.conversation
     choice = services.memory.choice(conversation)
     context = await preview(call, choice, as_if_asked=False)
-    sections = [await _status(call, choice), await _quotes(call, "Notes", context.notes, LISTED_NOTES)]
+    sections = [
+        await _status(call, choice),
+        await _quotes(call, "Notes", context.notes, LISTED_NOTES),
+    ]
     if context.summary:
         summary = "\n".join(literal(part.text, LONGEST_SUMMARY) for part in context.summary)
         sections.append(f"**Summary**\n{summary}")

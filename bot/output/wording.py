@@ -1,8 +1,8 @@
 """Stored messages and numbers, as the Markdown that people read."""
 
-from datetime import UTC, tzinfo
 import re
 from collections.abc import Iterable, Sequence
+from datetime import UTC, tzinfo
 
 from adapters.links import message_url
 from memory.scope import Scope
@@ -48,7 +48,9 @@ def url_of(conversation: Conversation, message: Message) -> str | None:
 
 def quoted(scope: Scope, quotes: Iterable[tuple[Message, str]], zone: tzinfo = UTC) -> str:
     """A list with a line for each message: who, where, when, and the given words of it."""
-    return "\n".join(f"- {_credit(scope, message, zone)}: {literal(text)}" for message, text in quotes)
+    return "\n".join(
+        f"- {_credit(scope, message, zone)}: {literal(text)}" for message, text in quotes
+    )
 
 
 def _credit(scope: Scope, message: Message, zone: tzinfo) -> str:

@@ -3,7 +3,6 @@
 Every method takes a scope, and gives or counts nothing that the scope does not allow.
 """
 
-from memory.recall.words import content_words
 from collections import Counter
 from collections.abc import AsyncGenerator, Collection, Iterable
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from datetime import UTC, tzinfo
 
 from memory.periods import Period
 from memory.recall import Hit, Query, Recall
+from memory.recall.words import content_words
 from memory.scope import Scope
 from memory.search import filters, scoped
 from memory.search.errors import SearchError

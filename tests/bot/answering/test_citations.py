@@ -1,4 +1,3 @@
-from memory.scope import Scope
 from types import SimpleNamespace
 
 import pytest
@@ -6,13 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.answering.citations import Citations
+from memory.scope import Scope
 from tests.memory.test_prompt import message
 
 LINK = "https://discord.com/channels/1/2/7"
 
 
 def stream(chunks, conversation="discord:1:2"):
-    citations = Citations(Scope(SimpleNamespace(key=1, id=conversation, name="", site="")), {1: message(7, "x")})
+    citations = Citations(
+        Scope(SimpleNamespace(key=1, id=conversation, name="", site="")), {1: message(7, "x")}
+    )
     return "".join(map(citations.feed, chunks)) + citations.flush(), citations.plain_text
 
 
