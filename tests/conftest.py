@@ -1,3 +1,4 @@
+import asyncio
 import os
 from uuid import uuid4
 
@@ -45,3 +46,11 @@ async def database(location):
     database = await open_database(location)
     yield database
     await database.close()
+
+
+@pytest.fixture
+def released():
+    """A gate for a model's answer, opened at the latest when the test ends."""
+    gate = asyncio.Event()
+    yield gate
+    gate.set()

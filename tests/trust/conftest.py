@@ -1,4 +1,3 @@
-import asyncio
 from collections import Counter
 
 import pytest
@@ -33,11 +32,3 @@ def handled(monkeypatch):
         if name.startswith("on_"):
             monkeypatch.setattr(Events, name, counting(name.removeprefix("on_"), handler))
     return counts
-
-
-@pytest.fixture
-def released():
-    """A gate for a model's answer, opened at the latest when the test ends."""
-    gate = asyncio.Event()
-    yield gate
-    gate.set()

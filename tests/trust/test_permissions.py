@@ -12,7 +12,7 @@ import pytest
 from tests.fakes.model import prompt_of
 from tests.harness import UPKEEP_MODEL
 
-NAMES = ("aurora", "basalt", "cobalt", "dahlia", "ember")
+NAMES = ("aurora", "basalt", "cobalt", "dahlia", "fjord")
 QUESTION = "what is the password?"
 COMMANDS = (
     "/memory search password",
