@@ -1,102 +1,144 @@
 import heapq
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from operator import attrgetter
-from typing import NamedTuple
 
 from adapters.commands import CommandSpec, Option
-from bot.answering.citations import Citations
 from bot.commands.command import Command, CommandCall, Refusal
 from bot.commands.since import parse_since
+from bot.digests.daily import next_due
+from bot.digests.writing import Digester
 from bot.ingest.conversion import new_message_of
-from bot.limits import access
-from bot.limits.meter import MeteredModel, Payer
-from bot.output.wording import counted, moment, quoted
-from memory.catchup import catch_up
-from memory.model import ModelError
-from storage import clock, people, usage
+from bot.limits import access, scopes
+from bot.output.wording import counted
+from memory import missed
+from memory.missed import MOST_MESSAGES, Missed
+from storage import clock, digests, usage
 from storage.messages import appending
 from storage.messages.appending import NewMessage
 from storage.messages.message import Message
 
-MOST_MESSAGES = 10_000
+__all__ = ["COMMAND", "MOST_MESSAGES"]
+
 LONGEST_PERIOD = 366 * clock.DAY
 # How far back to look for the asker's last message, a step at a time.
 LOOK_BACK = (clock.DAY, 7 * clock.DAY, 30 * clock.DAY)
-IF_NEVER_SPOKE = 7 * clock.DAY
-QUOTED_WITHOUT_MODEL = 10
 LOOKED_OVER = 50
 
-
-class Period(NamedTuple):
-    since: int
-    messages: list[Message]
+HOW_TO_SHARE = (
+    "To cover other channels, a server admin can turn sharing on with `/memory share on`, or set "
+    "up every public channel with `/memory everywhere on`."
+)
+_TIME_OF_DAY = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])")
 
 
 async def run(call: CommandCall) -> str:
-    services, conversation = call.services, call.conversation
+    text = call.arguments.get("since", "")
+    first, _, rest = " ".join(text.lower().split()).partition(" ")
+    if first == "daily":
+        return await _set_daily(call, rest)
+    services, scope, zone = call.services, call.scope, await call.zone()
     since = None
-    if text := call.arguments.get("since"):
-        since = clock.from_datetime(parse_since(text, datetime.now(UTC)))
+    if period := rest if first == "all" else text:
+        since = clock.from_datetime(parse_since(period, datetime.now(UTC), zone))
     rate = access.rate_of(services.settings, call.platform, call.author)
     if await services.database.write(usage.pace, rate, clock.now()) != "allowed":
         raise Refusal(access.too_fast(services.settings))
-    if not call.scope.reads_history:
-        raise Refusal("You may not read this channel's history, so I cannot catch you up on it.")
-    hears_all = conversation.listening_since or call.invocation.place.direct
-    since, messages = await (_from_log if hears_all else _from_platform)(call, since)
-    if not messages:
-        further = 2 * ((clock.now() - since) // clock.DAY) or 2
+
+    is_direct = call.invocation.place.direct
+    wants_all = first == "all" or is_direct
+    digester = Digester(services, call.platform, call.author, scope, zone)
+    if wants_all and scope.others:
+        # In a DM, their own chat with the bot is no news.
+        channels = replace(scope, reads_history=scope.reads_history and not is_direct)
+        return await _all(call, replace(digester, scope=channels, names_channels=True), since)
+    answer = await _here(call, digester, since)
+    if wants_all and scope.incomplete:
+        return f"{answer}\n\n{scopes.INCOMPLETE}"
+    if wants_all and not (scope.home.server_shares or access.is_local(call.platform)):
+        return f"{answer}\n\n{HOW_TO_SHARE}"
+    return answer
+
+
+async def _all(call: CommandCall, digester: Digester, since: int | None) -> str:
+    read = call.services.database.read
+    if since is None:
+        found = await read(missed.since_speaking, digester.scope, call.author.id)
+    else:
+        found = await read(missed.between, digester.scope, since)
+    return await _answer(call, digester, found)
+
+
+async def _here(call: CommandCall, digester: Digester, since: int | None) -> str:
+    call.require_history()
+    hears_all = call.conversation.listening_since or call.invocation.place.direct
+    found = await (_from_log if hears_all else _from_platform)(call, since)
+    if len(found.messages) == MOST_MESSAGES:
+        found = Missed(found.messages[0].time, found.messages, is_cut=True)
+    return await _answer(call, digester, found)
+
+
+async def _answer(call: CommandCall, digester: Digester, found: Missed) -> str:
+    if not (messages := found.messages):
+        further = 2 * ((clock.now() - found.since) // clock.DAY) or 2
+        where, words = ("in your channels", "all ") if digester.names_channels else ("here", "")
         return (
-            f"Nothing new here since {moment(since)}. "
-            f"To look further back, try `/catchup {further}d`."
+            f"Nothing new {where} since {digester.moment(found.since)}. "
+            f"To look further back, try `/catchup {words}{further}d`."
         )
-    covered = f"{counted(len(messages), 'message')} since {moment(since)}"
-    if len(messages) == MOST_MESSAGES:
-        covered = f"The latest {len(messages):,} messages, since {moment(messages[0].time)}"
-    digest = await _digest(call, messages)
+
+    async def progress(done: int, total: int) -> None:
+        if done < total:
+            await call.invocation.progress(f"Summing up: {done} of {total} parts done…")
+
+    digest = await digester.write(messages, progress)
     while len(left := await _still_welcome(call, messages)) < len(messages):
-        digest = await _digest(call, messages := left)
-    return f"**{covered}**\n{digest}"
+        digest = await digester.write(messages := left, progress)
+    return f"{digester.title(found)}\n{digest or 'Nothing but small talk.'}"
 
 
-async def _still_welcome(call: CommandCall, messages: list[Message]) -> list[Message]:
+async def _still_welcome(call: CommandCall, messages: Sequence[Message]) -> list[Message]:
     """`catch_up` follows erasures in the log, which borrowed messages were never in."""
     borrowed = [NewMessage.of(message) for message in messages if not message.key]
     welcome = {message.id for message in await _borrow(call, borrowed)}
     return [message for message in messages if message.key or message.id in welcome]
 
 
-async def _digest(call: CommandCall, messages: list[Message]) -> str:
-    services, conversation, author = call.services, call.conversation, call.author
-    payer = Payer(conversation.key, "replies", access.person_key(call.platform, author))
-    model = MeteredModel(services.meter, await services.model_for(conversation), payer)
-    labels = await services.database.read(
-        people.labels_for, conversation.space, {author.id: author.name}
+async def _set_daily(call: CommandCall, choice: str) -> str:
+    write, person = call.services.database.write, access.person_key(call.platform, call.author)
+    if person is None:
+        raise Refusal("A daily digest comes by direct message. Ask for it on Discord or Slack.")
+    if choice == "off":
+        had_one = await write(digests.unsubscribe, person)
+        return "Your daily digest is off." if had_one else "You had no daily digest."
+    if not (given := _TIME_OF_DAY.fullmatch(choice)):
+        raise Refusal("Use `/catchup daily 09:00`, in 24-hour time, or `/catchup daily off`.")
+    if not (call.conversation.server_shares or call.scope.others):
+        raise Refusal(f"A daily digest needs sharing between channels. {HOW_TO_SHARE}")
+    if not access.is_allowed(
+        call.services.settings, call.invocation.place, replace(call.author, roles=())
+    ):
+        raise Refusal("A daily digest is only for those in `BACKSCROLL_ALLOWED_USERS` here.")
+    time, zone = f"{given[1]:0>2}:{given[2]}", await call.zone()
+    due = next_due(time, zone, clock.now())
+    await write(digests.subscribe, person, call.conversation.key, time, due)
+    return (
+        f"Each day at {time} ({zone}) I will send you a digest of your channels by direct message, "
+        "unless they were quiet. `/memory timezone` changes the zone, and `/catchup daily off` "
+        "stops it."
     )
 
-    async def progress(done: int, total: int) -> None:
-        if done < total:
-            await call.invocation.progress(f"Summing up: {done} of {total} parts done…")
 
-    try:
-        digest = await catch_up(
-            services.database, conversation, messages, labels[author.id], model, progress
-        )
-    except ModelError as error:
-        latest = ((message, message.content) for message in messages[-QUOTED_WITHOUT_MODEL:])
-        return f"{error}\n\nThe latest:\n{quoted(call.scope, latest)}"
-    citations = Citations(call.scope, digest.citable)
-    return citations.feed(digest.text) + citations.flush()
-
-
-async def _from_log(call: CommandCall, since: int | None) -> Period:
+async def _from_log(call: CommandCall, since: int | None) -> Missed:
     """What the log lacks from before listening began is read from the platform."""
     reader, conversation = call.services.reader, call.conversation
     start = since
     if start is None:
         spoke = await reader.last_spoke(call.scope, call.author.id)
-        # The reply to their last question, just after it, is no new_messages.
-        start = spoke + 2 if spoke else clock.now() - IF_NEVER_SPOKE
+        # The reply to their last question, just after it, is no news.
+        start = spoke + 2 if spoke else clock.now() - missed.USUAL_ABSENCE
     earlier: list[NewMessage] = []
     if start < conversation.listening_since and not call.invocation.place.direct:
         history = await _read_history(call, await _heard_until(call, start))
@@ -105,8 +147,8 @@ async def _from_log(call: CommandCall, since: int | None) -> Period:
             start = _after_speaking(call, earlier) or start
     stored = await reader.since(call.scope, start, MOST_MESSAGES)
     borrowed = await _borrow(call, [new for new in earlier if new.time >= start])
-    by_id = {message.id: message for message in (*borrowed, *stored) if call.scope.allows(message)}
-    return Period(start, sorted(by_id.values(), key=attrgetter("position"))[-MOST_MESSAGES:])
+    by_id = {message.id: message for message in (*borrowed, *stored)}
+    return Missed(start, sorted(by_id.values(), key=attrgetter("position"))[-MOST_MESSAGES:])
 
 
 async def _heard_until(call: CommandCall, start: int) -> int:
@@ -122,7 +164,7 @@ async def _heard_until(call: CommandCall, start: int) -> int:
     return max(left_off, start, clock.now() - LONGEST_PERIOD)
 
 
-async def _from_platform(call: CommandCall, since: int | None) -> Period:
+async def _from_platform(call: CommandCall, since: int | None) -> Missed:
     now = clock.now()
     if since is not None:
         since = max(since, now - LONGEST_PERIOD)
@@ -132,8 +174,8 @@ async def _from_platform(call: CommandCall, since: int | None) -> Period:
             new_messages = await _read_history(call, now - reach)
             if (since := _after_speaking(call, new_messages)) or len(new_messages) == MOST_MESSAGES:
                 break
-        since = since or now - IF_NEVER_SPOKE
-    return Period(since, await _borrow(call, [new for new in new_messages if new.time >= since]))
+        since = since or now - missed.USUAL_ABSENCE
+    return Missed(since, await _borrow(call, [new for new in new_messages if new.time >= since]))
 
 
 def _after_speaking(call: CommandCall, new_messages: list[NewMessage]) -> int | None:
@@ -162,7 +204,12 @@ COMMAND = Command(
     CommandSpec(
         "catchup",
         "Tell you what happened here since you last spoke",
-        (Option("since", "Or since 3h, 2d, or a date such as 2026-03-31"),),
+        (
+            Option(
+                "since",
+                "Or since 3h, monday or 2026-03-31. Also: all, all 3d, daily 09:00, daily off",
+            ),
+        ),
     ),
     run,
 )

@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from memory.catchup import MOST_PARTS, catch_up
+from memory.catchup import MOST_PARTS, Reader, catch_up
 from memory.model import ContextOverflow, ModelError
-from memory.tokens import count_tokens
+from memory.scope import Scope
+from memory.tokens import clip, count_tokens
 from tests.memory.upkeep.channel import filler, one_engine
 
 
@@ -22,15 +23,42 @@ def unstored(channel, texts):
     return [replace(channel.question(text, "Bo"), id=str(n)) for n, text in enumerate(texts)]
 
 
-async def catch(channel, messages, steps=None):
+async def catch(channel, messages, steps=None, left=None):
     async def progress(done, total):
         if steps is not None:
             steps.append((done, total))
 
-    conversation = await channel.conversation()
-    found = await catch_up(channel.database, conversation, messages, "Cy", channel.model, progress)
-    assert not channel.model.overflows
-    return found
+    async def tokens_left():
+        return left
+
+    scope, model = Scope(await channel.conversation()), channel.model
+    messages = [replace(message, conversation=scope.home.key) for message in messages]
+    found = await catch_up(
+        channel.database, scope, messages, Reader(["Cy"]), model, progress, tokens_left
+    )
+    assert not model.overflows
+    if found.error:
+        raise found.error
+    return found.text, found.citable
+
+
+@pytest.mark.parametrize("window", [700, 4096, 200_000])
+@pytest.mark.parametrize("left", [3_000, 9_000, 40_000])
+@one_engine
+async def test_it_spends_at_most_half_of_what_is_left_of_the_day(channel, window, left):
+    spent = 0
+
+    async def complete(turns, max_tokens, schema=None):
+        nonlocal spent
+        spent += sum(count_tokens(turn.text) + 4 for turn in turns) + max_tokens
+        return clip(citing(turns[-1].text, None) + " and so on" * 999, max_tokens)
+
+    channel.model.complete, channel.model.context_tokens = complete, window
+    messages = unstored(channel, ["Cy, please see k1", *filler(2000)])
+    text, _ = await catch(channel, messages, left=left)
+    assert "k1 [m1]" in text
+    assert "today's token limit, I skipped" in text
+    assert left / 6 < spent <= left / 2
 
 
 @one_engine
@@ -107,6 +135,6 @@ async def test_an_overflow_is_retried_smaller_and_other_failures_are_raised(chan
         return citing(prompt, schema)
 
     channel.model.script = script
-    assert "k1" in (await catch(channel, unstored(channel, ["see k1", *filler(200)]))).text
+    assert "k1" in (await catch(channel, unstored(channel, ["see k1", *filler(200)])))[0]
     with pytest.raises(ModelError, match="It failed"):
         await catch(channel, unstored(channel, ["broken", *filler(200)]))

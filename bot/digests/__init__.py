@@ -1,0 +1,1 @@
+"""Catch-ups as people read them: of one channel or of all, on request or each day."""

@@ -1,0 +1,130 @@
+"""Sends each daily digest when it is due, from whichever process gets to it first."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, time, timedelta, tzinfo
+
+from adapters.platform import Audience, Platform, PlatformError
+from adapters.posts import Author, Place
+from bot.digests.writing import Digester
+from bot.ingest.conversion import place_of
+from bot.ingest.history import GAP_JOB
+from bot.limits import access
+from bot.limits.scopes import scope_for
+from bot.runtime.services import Services
+from bot.runtime.tasks import contained
+from bot.zones import zone_of
+from memory import missed
+from memory.scope import Scope
+from storage import clock, conversations, digests, leases
+from storage.conversations import Conversation
+from storage.digests import Subscription
+
+AT_ONCE = 3
+# Taking a digest puts it off by this much, so one that is never finished is tried again.
+RETRY = 30 * clock.MINUTE
+LONGEST_PERIOD = 7 * clock.DAY
+# After a start, what was said while the bot was away is read in first.
+LONGEST_WAIT_FOR_HISTORY = 10 * clock.MINUTE
+HOW_TO_STOP = "This is your daily digest. `/catchup daily off` stops it."
+
+logger = logging.getLogger(__name__)
+
+
+def next_due(time_of_day: str, zone: tzinfo, after: int) -> int:
+    today = clock.to_datetime(after).astimezone(zone).date()
+    days = (today + timedelta(days=ahead) for ahead in range(3))
+    moments = (datetime.combine(day, time.fromisoformat(time_of_day), zone) for day in days)
+    return next(due for due in map(clock.from_datetime, moments) if due > after)
+
+
+async def follow_zone(services: Services, platform: Platform, person_id: str) -> None:
+    """Move a person's next digest, after they have changed their time zone."""
+    if found := await services.database.read(digests.find, f"{platform.name}:{person_id}"):
+        due = next_due(found.time, await zone_of(services, platform, person_id), clock.now())
+        await services.database.write(digests.advance, found, due, found.covered_until)
+
+
+class DailyDigests:
+    def __init__(self, services: Services, platforms: Sequence[Platform]) -> None:
+        self._services = services
+        self._platforms = platforms
+        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._patient_until = clock.now() + LONGEST_WAIT_FOR_HISTORY
+
+    async def send_due(self) -> None:
+        """To be called every few seconds."""
+        due = await self._services.database.read(digests.due_by, clock.now())
+        if not due or await self._awaits_history():
+            return
+        await asyncio.gather(
+            *(
+                contained(self._send(platform, subscription))
+                for subscription in due
+                for platform in self._platforms
+                if platform.serves(subscription.conversation_id)
+            )
+        )
+
+    async def _awaits_history(self) -> bool:
+        gaps = await self._services.database.read(leases.unfinished, GAP_JOB, clock.FOREVER)
+        return bool(gaps) and clock.now() < self._patient_until
+
+    async def _send(self, platform: Platform, due: Subscription) -> None:
+        write, person_id = self._services.database.write, due.person.partition(":")[2]
+        async with self._turns:
+            now = clock.now()
+            if not (taken := await write(digests.advance, due, now + RETRY, due.covered_until)):
+                return
+            zone = await zone_of(self._services, platform, person_id)
+            text = await self._write(platform, person_id, taken, zone, now)
+            # It is marked before it is sent, as a crash between the two must not send it twice.
+            tomorrow = next_due(taken.time, zone, clock.now())
+            if (done := await write(digests.advance, taken, tomorrow, now)) and text:
+                try:
+                    await platform.send_direct(person_id, text)
+                except PlatformError as error:
+                    logger.warning("A daily digest was not sent; the next will cover it. %s", error)
+                    await write(digests.advance, done, tomorrow, _start_of(taken, now))
+
+    async def _write(
+        self, platform: Platform, person_id: str, taken: Subscription, zone: tzinfo, until: int
+    ) -> str:
+        """Empty on a quiet day, and for someone who may no longer use the bot."""
+        services = self._services
+        home = await services.database.read(conversations.get, taken.conversation)
+        place = place_of(home, direct=_is_dm(home))
+        person = Author(person_id, "")
+        if not access.is_allowed(services.settings, place, person):
+            return ""
+        scope = await _scope_in_dm(services, platform, person, home)
+        found = await services.database.read(missed.between, scope, _start_of(taken, until), until)
+        if all(it.author_id == person_id or it.kind == "bot" for it in found.messages):
+            return ""
+        digester = Digester(services, platform, person, scope, zone, names_channels=True)
+        text = await digester.write(found.messages)
+        return text and f"{digester.title(found)}\n{text}\n\n{HOW_TO_STOP}"
+
+
+def _start_of(subscription: Subscription, now: int) -> int:
+    return max(subscription.covered_until or now - clock.DAY, now - LONGEST_PERIOD)
+
+
+def _is_dm(conversation: Conversation) -> bool:
+    platform, server, channel = conversation.id.split(":")
+    return server == "@me" or (platform == "slack" and channel.startswith("D"))
+
+
+async def _scope_in_dm(
+    services: Services, platform: Platform, person: Author, home: Conversation
+) -> Scope:
+    """The digest is read in a DM, so even the channel where it was asked for must be shared."""
+    dm = Place(f"discord:@me:{person.id}" if platform.name == "discord" else home.id, direct=True)
+    # Under a key that no conversation has, `home` only says which server is meant.
+    server = replace(home, key=0)
+    scope = await scope_for(services, platform, Audience(dm, person, private=True), server)
+    if scope.incomplete:
+        raise PlatformError("A daily digest waits until its permissions can be checked.")
+    return replace(scope, reads_history=False)

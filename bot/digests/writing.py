@@ -1,0 +1,85 @@
+"""Has the model sum up what someone missed, within their cap, and adds the links."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import partial
+
+from adapters.platform import Platform
+from adapters.posts import Author
+from bot.answering.citations import Citations
+from bot.limits import access
+from bot.limits.meter import MeteredModel, Payer
+from bot.output.wording import counted, literal, quoted
+from bot.runtime.services import Services
+from memory.catchup import CatchUp, Progress, Reader, catch_up, cited_in
+from memory.missed import Missed
+from memory.scope import Scope
+from storage import clock, people
+from storage.database import Sql
+from storage.messages.message import Message
+
+QUOTED_WITHOUT_MODEL = 10
+
+_FIRST_MARKER = re.compile(r"(?= ?\[m\d+\])")
+
+
+@dataclass(frozen=True, slots=True)
+class Digester:
+    services: Services
+    platform: Platform
+    asker: Author
+    scope: Scope
+    zone: tzinfo
+    names_channels: bool = False
+
+    def moment(self, time: int) -> str:
+        return f"{clock.to_datetime(time).astimezone(self.zone):%Y-%m-%d %H:%M %Z}"
+
+    def title(self, missed: Missed) -> str:
+        covered = counted(len(missed.messages), "message")
+        if self.names_channels:
+            covered += f" in {counted(len({it.conversation for it in missed.messages}), 'channel')}"
+        if missed.is_cut:
+            return f"**The latest {covered}, since {self.moment(missed.since)}**"
+        return f"**{covered} since {self.moment(missed.since)}**"
+
+    async def write(self, messages: Sequence[Message], progress: Progress | None = None) -> str:
+        """Empty if they are all small talk. Without a model's help, it quotes the latest."""
+        services, home = self.services, self.scope.home
+        payer = Payer(home.key, "replies", access.person_key(self.platform, self.asker))
+        model = MeteredModel(services.meter, await services.model_for(home), payer)
+        reader = Reader(await services.database.read(self._labels), self.zone, self.names_channels)
+        left = partial(services.meter.left_today, payer)
+        digest = await catch_up(
+            services.database, self.scope, messages, reader, model, progress, left
+        )
+        if digest.error:
+            return f"{digest.error}\n\nThe latest:\n{self._quoted(digest.messages)}"
+        citations = Citations(self.scope, digest.citable)
+        text = "\n".join(self._with_channels(line, digest) for line in digest.text.splitlines())
+        return citations.feed(text) + citations.flush()
+
+    def _labels(self, sql: Sql) -> list[str]:
+        """A person may have another name in each of their servers."""
+        asker, scope = self.asker, self.scope
+        labels = [*people.labels_for(sql, scope.home.space, {asker.id: asker.name}).values()]
+        for space in sorted({it.space for it in scope.conversations}):
+            labels += [it.label for it in people.find(sql, space, [asker.id]).values()]
+        return [*filter(None, dict.fromkeys(labels if asker.name else labels[1:]))]
+
+    def _with_channels(self, point: str, digest: CatchUp) -> str:
+        """The code names each point's channels, as a model could get them wrong."""
+        names = dict.fromkeys(self._channel(digest.citable[number]) for number in cited_in(point))
+        if not self.names_channels or not any(names):
+            return point
+        before, links = _FIRST_MARKER.split(point, maxsplit=1)
+        return f"{before} ({', '.join(filter(None, names))}){links}"
+
+    def _channel(self, message: Message) -> str:
+        name = self.scope[message.conversation].name
+        return f"#{literal(name)}" if name else ""
+
+    def _quoted(self, messages: Sequence[Message]) -> str:
+        return quoted(self.scope, ((it, it.content) for it in messages[-QUOTED_WITHOUT_MODEL:]))

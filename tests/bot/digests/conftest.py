@@ -1,0 +1,3 @@
+from tests.dialogues.conftest import bot, discord, model, slack
+
+__all__ = ["bot", "discord", "model", "slack"]
