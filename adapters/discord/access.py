@@ -4,14 +4,13 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 import discord
 from discord.abc import GuildChannel
 
-from adapters.discord.errors import NOT_A_MEMBER, UNKNOWN_MEMBER, explained
+from adapters.discord.errors import explained, unless_absent
 from adapters.discord.permissions import Member, Rules, Server, is_age_restricted, is_hidden
 from adapters.discord.places import Places, parse_conversation
 from adapters.platform import Audience
@@ -200,13 +199,10 @@ class Access:
         """None unless both the person and the bot are in the server."""
         if (fresh := _fresh_roles(person, guild_id)) is not None:
             return [*map(int, fresh)]
-        try:
+        with unless_absent():
             member = await self._client.http.get_member(guild_id, person.id)
-        except (discord.NotFound, discord.Forbidden) as refusal:
-            if refusal.code in (*UNKNOWN_MEMBER, *NOT_A_MEMBER):
-                return None
-            raise
-        return [*map(int, member["roles"])]
+            return [*map(int, member["roles"])]
+        return None
 
     async def _layout(self, guild_id: int) -> _Layout | None:
         """Fetched for a server on another process's shard, or while the gateway is away."""
@@ -237,7 +233,7 @@ class Access:
         seen = _fresh_roles(person, guild_id)
         if seen is not None and seen.channel_id == thread_id:
             return True
-        with suppress(discord.NotFound):
+        with unless_absent():
             await self._client.http.get_thread_member(thread_id, person.id)
             return True
         return False

@@ -13,7 +13,7 @@ from adapters.discord.access import Access
 from adapters.discord.checks import has_message_content, invite_url
 from adapters.discord.command_tree import command_tree, typed_line
 from adapters.discord.confirmations import Confirmations
-from adapters.discord.errors import NOT_A_MEMBER, SERVER_OFFLINE, explained
+from adapters.discord.errors import NOT_A_MEMBER, SERVER_OFFLINE, explained, unless_absent
 from adapters.discord.history import History
 from adapters.discord.invocations import MessageInvocation, SlashInvocation
 from adapters.discord.library import bound_rate_limits
@@ -28,7 +28,7 @@ from adapters.discord.places import (
 from adapters.discord.reading import Reader, has_content
 from adapters.discord.sending import ChannelSender, Replies
 from adapters.platform import Listener, Platform, PlatformError
-from adapters.posts import Place, Post
+from adapters.posts import Author, Place, Post
 
 log = logging.getLogger(__name__)
 
@@ -110,6 +110,17 @@ class Client(discord.AutoShardedClient):
         if guild_id and not (guild and self._is_current(guild)):
             raise PlatformError(SERVER_OFFLINE, may_pass=True)
         return await self.places.locate(guild_id, channel_id)
+
+    async def look_up_person(self, conversation: str, user_id: int) -> Author | None:
+        guild_id, _ = parse_conversation(conversation)
+        guild = self.get_guild(guild_id or 0)
+        with explained("look up a member"), unless_absent():
+            if guild_id is None:
+                return self.reader.author(await self.fetch_user(user_id), channel_id=0)
+            if not (guild and self._is_current(guild)):
+                guild = await self.fetch_guild(guild_id, with_counts=False)
+            return self.reader.author(await guild.fetch_member(user_id), channel_id=0)
+        return None
 
     def _is_current(self, guild: discord.Guild) -> bool:
         shard_id = guild.shard_id

@@ -9,7 +9,7 @@ import discord
 from adapters.platform import PlatformError
 
 NOT_A_MEMBER = (10004, 50001)
-UNKNOWN_MEMBER = (10007, 10013)
+_UNKNOWN_PERSON = (10007, 10013)
 UNKNOWN_CHANNEL = 10003
 UNKNOWN_MESSAGE = 10008
 ARCHIVED_THREAD = 50083
@@ -53,6 +53,16 @@ def explained(action: str) -> Iterator[None]:
     except (discord.DiscordException, aiohttp.ClientError, OSError) as error:
         line = f"Could not {action}: {_cause(error)}."
         raise PlatformError(line, may_pass=_is_outage(error)) from error
+
+
+@contextmanager
+def unless_absent() -> Iterator[None]:
+    """Skip the rest of the block if Discord says that the person, or the bot, is not a member."""
+    try:
+        yield
+    except (discord.NotFound, discord.Forbidden) as refusal:
+        if refusal.code not in (*_UNKNOWN_PERSON, *NOT_A_MEMBER):
+            raise
 
 
 def _is_outage(error: Exception) -> bool:

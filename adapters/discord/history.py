@@ -95,9 +95,11 @@ class History:
                 if refusal.code not in (UNKNOWN_CHANNEL, UNKNOWN_MESSAGE):
                     raise
                 return "place" if refusal.code == UNKNOWN_CHANNEL else "message"
-        if message.edited_at and self._reader.is_hidden(message):
+        if not self._reader.is_hidden(message):
+            return self._reader.post(message, place)
+        if message.edited_at:
             return "message"  # The new text cannot be read, and the old has been taken back.
-        return self._reader.post(message, place)
+        raise PlatformError(NO_MESSAGE_CONTENT)
 
     async def _pages_after(self, place: Place, after: int) -> AsyncIterator[HistoryPage]:
         source = self._places.messages(place.conversation, place.thread)

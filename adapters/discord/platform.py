@@ -113,6 +113,9 @@ class DiscordPlatform:
     async def look_up_place(self, place: Place) -> Place:
         return await self._client.look_up_place(place.conversation)
 
+    async def look_up_person(self, place: Place, person_id: str) -> Author | None:
+        return await self._client.look_up_person(place.conversation, int(person_id))
+
     async def page_until(self, place: Place, message_id: str) -> Sequence[Post]:
         await self._client.replies.wait_for_lull()
         return await self._client.history.page_until(place, message_id)

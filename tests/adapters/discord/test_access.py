@@ -119,6 +119,18 @@ async def test_roles_are_fetched_unless_an_event_just_gave_them(scene, monkeypat
     assert not await scene.platform.may_read_history(post.place, author)
 
 
+async def test_a_person_is_looked_up_as_the_server_now_knows_them(scene):
+    fake, ada, staff = scene.fake, scene.ada, scene.fake.role("staff")
+    here, dm = Place(scene.general.conversation), Place(fake.dm(ada).conversation)
+    fake.set_roles(ada, staff)
+    await scene.settle()
+    look_up = scene.platform.look_up_person
+    assert await look_up(here, ada.id) == Author(ada.id, "Ada", roles=(staff.id,))
+    fake.leave(ada)
+    assert await look_up(here, ada.id) is None
+    assert await look_up(dm, ada.id) == Author(ada.id, "Ada")
+
+
 async def test_an_outage_raises(scene):
     scene.fake.fail("GET", MEMBER, 503)
     with pytest.raises(PlatformError):

@@ -147,7 +147,7 @@ async def test_an_outage_is_not_a_removal(scene):
 
 async def test_without_message_content_mentions_work_and_nothing_stale_or_blank_is_kept():
     async with discord_scene(message_content=False) as scene:
-        await scene.fake.say(scene.general, scene.ada, "chatter", mention=False)
+        chatter = await scene.fake.say(scene.general, scene.ada, "chatter", mention=False)
         said, post = await scene.hear("code 4821")
         assert [post.text for post in scene.listener.calls["post"]] == ["code 4821"]
 
@@ -162,4 +162,6 @@ async def test_without_message_content_mentions_work_and_nothing_stale_or_blank_
             await scene.platform.prepare_to_listen(post.place)
         with pytest.raises(PlatformError, match="Message Content Intent"):
             await scene.history(post.place)
+        with pytest.raises(PlatformError, match="Message Content Intent"):
+            await scene.platform.look_up(post.place, chatter.id)
         assert scene.fake.gateway.identifies == 1

@@ -24,6 +24,7 @@ class Rest:
             ("GET", "/oauth2/applications/@me", self._application),
             ("GET", "/gateway/bot", self._gateway_bot),
             ("GET", "/users/@me/guilds", lambda _: [*map(world.guild_json, world.guilds.values())]),
+            ("GET", "/users/{user_id}", lambda _, id: world.user_json(world.users[id])),
             ("POST", "/users/@me/channels", self._open_dm),
             ("GET", "/guilds/{guild_id}", self._guild),
             (
