@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from adapters.commands import CommandSpec, Option
 from adapters.discord.platform import DiscordPlatform
-from tests.adapters.recording import RecordingListener, running
+from tests.adapters.recording import running
 from tests.fakes.chat import Channel, User
 from tests.fakes.discord import FakeDiscord
 
@@ -30,11 +30,6 @@ def platform_for(fake, token=FakeDiscord.token, **shards):
     return DiscordPlatform(
         token, COMMANDS, api_url=fake.api_url, gateway_url=fake.gateway_url, **shards
     )
-
-
-class Listener(RecordingListener):
-    async def on_channel_change(self, platform, place):
-        self._record("channel_change", place)
 
 
 @dataclass
@@ -79,6 +74,6 @@ class Scene:
 async def discord_scene(*, rate_limits=False, **options):
     async with FakeDiscord(rate_limits=rate_limits, **options) as fake:
         platform, general = platform_for(fake), fake.channel("general")
-        async with running(platform, Listener()) as listener:
+        async with running(platform) as listener:
             yield Scene(fake, platform, listener, general, fake.user("Ada"))
         assert fake.violations == fake.pings == []
