@@ -30,6 +30,8 @@ BEFORE_A_LINK, AFTER_A_LINK = 3, 5
 # A thread's first replies, as a share of the type's size. Its root is among the recent turns.
 OPENING_REPLIES = 3
 OPENING_SHARE = 0.1
+# A platform gives at least this many messages of a thread, so one with fewer came whole.
+PLATFORM_REPLIES = 30
 
 
 class Given(NamedTuple):
@@ -63,6 +65,8 @@ def given(
     asked = Requested()
     if recalls and not links and room > COVERAGE_TOKENS:
         asked = requested(sql, scope, question, min(size, room - COVERAGE_TOKENS), view.zone)
+    if asked.is_thread and not all(message.key for message in nearby):
+        asked = _unstored_thread(len(around))
     spent = _citable_cost(asked.quotes)
     if recalls and not asked.is_all:
         opening = _thread_opening(sql, view)
@@ -120,6 +124,16 @@ def _linked(
             successors |= successors_in(run)
     quotes = _quote(wanted.values(), tokens - POINTER_TOKENS * len(targets), citable=True)
     return set(targets), quotes, successors
+
+
+def _unstored_thread(held: int) -> Requested:
+    """The platform gave its root and its latest replies, and not how many there are."""
+    if held < PLATFORM_REPLIES:
+        return Requested()
+    return Requested(
+        coverage="You have the thread's root and latest replies. Any in between are missing.",
+        shortfall=f"This thread is not stored, so I read only {held} messages: its first and latest.",
+    )
 
 
 def _thread_opening(sql: Sql, view: View) -> list[StoredMessage]:

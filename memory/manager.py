@@ -67,16 +67,14 @@ class MemoryManager:
 
 def _joined(first: Context, own: Context) -> Context:
     """A message that both hold is shown once: as a turn, unless the question links to it."""
+    joined = replace(
+        first, recent=own.recent, recalled=own.recalled, summary=own.summary, facts=own.facts
+    )
+    if not (first.recalled or first.nearby):
+        return joined
     recent = [quote for quote in own.recent if quote.message.key not in first.linked]
     held = {quote.message.key for quote in recent}
     recalled = [quote for quote in first.recalled if quote.message.key not in held]
     held.update(quote.message.key for quote in recalled)
     nearby = [quote for quote in first.nearby if quote.message.key not in held]
-    return replace(
-        first,
-        recent=recent,
-        recalled=[*recalled, *own.recalled],
-        summary=own.summary,
-        facts=own.facts,
-        nearby=nearby,
-    )
+    return replace(joined, recent=recent, recalled=[*recalled, *own.recalled], nearby=nearby)

@@ -13,6 +13,9 @@ from storage.messages.message import START, Message, Position, StoredMessage
 
 # In a channel that the bot listens to, what others said among the exchanges that it keeps.
 OVERHEARD_PER_EXCHANGE = 2
+# A batch allows this much for each line, so that it nearly always fits.
+BATCH_TOKENS_A_LINE = 150
+SMALLEST_BATCH, LARGEST_BATCH = 16, 256
 
 
 def newest_that_fit(
@@ -95,19 +98,38 @@ def _take(
     candidates: Iterable[StoredMessage], question: Message, tokens: int, longest: int | None
 ) -> list[Quote]:
     budget = Budget(tokens)
-    taken: dict[int, Quote] = {}
-    for message in candidates:
-        if message.seq in taken:
-            continue
-        if message.id == question.thread or message.attached:
-            # A thread's root, or a file, is worth having in part, and must leave room for more.
-            quote = fitted(message, min(longest or tokens, tokens // 2))
-        else:
-            quote = fitted(message, longest) if longest else Quote(message, message.content)
+    candidates = _once_each(candidates)
+    taken: list[Quote] = []
+    batch: list[StoredMessage] = []
+    # A large budget is filled many lines at a time, which is several times quicker.
+    while (count := budget.left // BATCH_TOKENS_A_LINE) >= SMALLEST_BATCH:
+        batch = list(islice(candidates, min(count, LARGEST_BATCH)))
+        quotes = [_quoted(message, question, tokens, longest) for message in batch]
+        if not (batch and all(quote.text for quote in quotes) and budget.take(*quotes)):
+            break
+        taken += quotes
+        batch = []
+    for message in chain(batch, candidates):
+        quote = _quoted(message, question, tokens, longest)
         if not quote.text or not budget.take(quote):
             break
-        taken[message.seq] = quote
-    return sorted(taken.values(), key=lambda quote: _reading_order(quote.message, question))
+        taken.append(quote)
+    return sorted(taken, key=lambda quote: _reading_order(quote.message, question))
+
+
+def _once_each(messages: Iterable[StoredMessage]) -> Iterator[StoredMessage]:
+    seen: set[int] = set()
+    for message in messages:
+        if message.seq not in seen:
+            seen.add(message.seq)
+            yield message
+
+
+def _quoted(message: Message, question: Message, tokens: int, longest: int | None) -> Quote:
+    if message.id == question.thread or message.attached:
+        # A thread's root, or a file, is worth having in part, and must leave room for more.
+        return fitted(message, min(longest or tokens, tokens // 2))
+    return fitted(message, longest) if longest else Quote(message, message.text)
 
 
 def _reading_order(message: Message, question: Message) -> tuple[bool, Position]:

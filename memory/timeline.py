@@ -7,7 +7,7 @@ Mon 2024-03-04 18:30 #ops
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, date, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 
 from memory.context import Quote
 from memory.scope import Scope
@@ -68,13 +68,13 @@ class Timeline:
         parts = [GAP] if self._skips_to(message, follows) else []
         restated = bool(parts)
         if (minute := message.time // clock.MINUTE) != self._minute:
-            moment = clock.to_datetime(message.time).astimezone(self._zone)
+            moment = datetime.fromtimestamp(minute * 60, self._zone)
             if (day := moment.date()) != self._day:
                 self._day, restated = day, True
                 parts.append(heading(message.time, self._zone))
             if timed or parts:
                 self._minute = minute
-                parts.append(f"{moment.hour:02}:{moment.minute:02}")
+                parts.append(moment.time().isoformat("minutes"))
         if self._channels and (restated or message.conversation != self._conversation):
             parts.append(channel_name(self._channels[message.conversation]))
         self._conversation = message.conversation

@@ -6,8 +6,10 @@ Other text is priced nearer to what a small open model needs, whose window is ea
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from string import ascii_lowercase, ascii_uppercase, digits
+
+import numpy as np
 
 ELLIPSIS = "…"
 
@@ -38,13 +40,35 @@ _SHAPE_TABLE = bytes.maketrans(
     (ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 36
 )
 _BREAK_PRICE = 10
+# Below this many bytes, setting up arrays takes longer than they save.
+_LONG = 4_000
 
 
 def count_tokens(text: str) -> int:
     encoded = text.encode(errors="surrogatepass")
+    if len(encoded) > _LONG:
+        return _count_encoded([encoded])
     price = sum(encoded.translate(_PRICE_TABLE))
     price += _BREAK_PRICE * encoded.translate(_SHAPE_TABLE).count(b"aA")
     return -(-price // _EIGHTHS)
+
+
+def count_all(texts: Sequence[str]) -> int:
+    """The sum of the texts' own counts."""
+    if sum(map(len, texts)) <= _LONG:
+        return sum(map(count_tokens, texts))
+    return _count_encoded([text.encode(errors="surrogatepass") for text in texts])
+
+
+def _count_encoded(texts: Sequence[bytes]) -> int:
+    # 0x80 costs nothing and breaks no word, and it keeps an empty text from vanishing.
+    joined = b"\x80".join([*texts, b""])
+    prices = np.frombuffer(bytearray(joined.translate(_PRICE_TABLE)), np.uint8)
+    shapes = np.frombuffer(joined.translate(_SHAPE_TABLE), np.uint8)
+    prices[1:] += ((shapes[:-1] == ord("a")) & (shapes[1:] == ord("A"))) * np.uint8(_BREAK_PRICE)
+    starts = np.cumsum([0, *(len(text) + 1 for text in texts[:-1])])
+    each = np.add.reduceat(prices, starts, dtype=np.int32)
+    return int((-(-each // _EIGHTHS)).sum())
 
 
 def clip(text: str, tokens: int) -> str:

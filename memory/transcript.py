@@ -7,7 +7,7 @@ from datetime import UTC, date, tzinfo
 from functools import lru_cache
 
 from memory.context import Quote
-from memory.tokens import clip, count_tokens
+from memory.tokens import clip, count_all, count_tokens
 from storage.clock import DAY, MINUTE, to_datetime
 from storage.messages.message import Message
 
@@ -17,6 +17,9 @@ LINE_OVERHEAD = 2
 MARKER_TOKENS = count_tokens("[m12] ")
 HEADING_TOKENS = count_tokens("Wed 2025-12-31\n")
 CLOCK_TOKENS = count_tokens("23:59\n")
+
+# No character costs more, so a short enough line fits without being counted.
+DEAREST_CHARACTER = 4
 
 _MEMORY_TAG = re.compile(r"<(?=\s{0,8}/?\s{0,8}memory)", re.IGNORECASE)
 
@@ -33,7 +36,9 @@ def speaker(message: Message) -> str:
 
 def contained(text: str) -> str:
     """Text that cannot start a line of its own, or open or close a memory block."""
-    return "\n  ".join(_MEMORY_TAG.sub("‹", text).splitlines())
+    if "<" in text:
+        text = _MEMORY_TAG.sub("‹", text)
+    return "\n  ".join(text.splitlines())
 
 
 def line(quote: Quote) -> str:
@@ -47,6 +52,8 @@ def cost(quote: Quote) -> int:
 def fitted(message: Message, tokens: int) -> Quote:
     """The message, cut short if its line would cost more than `tokens`."""
     quote = Quote(message, message.content)
+    if (len(quote.text) + len(message.label) + len(" (note): ")) * DEAREST_CHARACTER < tokens:
+        return quote
     allowance = tokens
     while quote.text and (excess := cost(quote) - tokens) > 0:
         allowance = min(allowance, count_tokens(quote.text) - excess)
@@ -102,7 +109,7 @@ class Budget:
         """All of them, or none."""
         days = {quote.message.time // DAY for quote in quotes} - self._days
         minutes = {quote.message.time // MINUTE for quote in quotes} - self._minutes
-        price = sum(map(cost, quotes)) + self._extra * len(quotes)
+        price = count_all(list(map(line, quotes))) + (LINE_OVERHEAD + self._extra) * len(quotes)
         price += HEADING_TOKENS * len(days) + CLOCK_TOKENS * len(minutes)
         if price > self.left:
             return False

@@ -1,6 +1,6 @@
 """The messages that upkeep has not covered, which reach the model word for word meanwhile."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from heapq import merge
 from itertools import chain, islice
 
@@ -25,7 +25,6 @@ def unsummarized(
     name: LayerName,
     tokens: int,
     held: Sequence[Quote],
-    wanted: Callable[[StoredMessage], object] = bool,
 ) -> list[Quote]:
     """The newest that fit in `tokens`, apart from those already `held`."""
     seen = {view.question.key, *(quote.message.key for quote in (*held, *view.given))}
@@ -34,9 +33,7 @@ def unsummarized(
     for message in islice(_newest_first(sql, view.conversation, name), MOST_MESSAGES):
         if message.key in seen or message.kind not in SOURCES[name]:
             continue
-        if message.position > view.question.position or not wanted(message):
-            continue
-        if not view.scope.allows(message):
+        if message.position > view.question.position or not view.scope.allows(message):
             continue
         seen.add(message.key)
         quote = fitted(message, tokens * 3 // 4)

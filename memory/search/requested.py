@@ -40,6 +40,7 @@ class Requested:
     quotes: Sequence[Quote] = ()
     is_all: bool = False
     """Whether the question wants nothing else."""
+    is_thread: bool = False
     successors: dict[MessageKey, MessageKey] = field(default_factory=dict)
     coverage: str | None = None
     """For the model: how much of what was asked for it has."""
@@ -90,6 +91,7 @@ def _fetch(
     return Requested(
         quotes,
         is_all=bool(quotes),
+        is_thread=request.thread,
         successors=successors_in(start) | successors_in(latest) if is_run else {},
         coverage=_coverage(quotes, total, request, zone),
         shortfall=_shortfall(scope, request, criteria, latest, len(quotes), total, zone),
@@ -208,9 +210,9 @@ def _coverage(quotes: Sequence[Quote], total: int, request: Request, zone: tzinf
     if not total:
         return f"No stored message is among those {asked}."
     if held == total:
-        return f"Above are all {total:,} stored messages that are {asked}."
+        return f"The older messages include all {total:,} stored messages {asked}."
     part = "the first and latest" if request.thread else "the latest"
-    return f"Above are only {part} {held:,} of the {total:,} stored messages that are {asked}."
+    return f"You have only {part} {held:,} of the {total:,} stored messages {asked}."
 
 
 def _shortfall(

@@ -99,7 +99,7 @@ def walk_back(
         yield from page
         if len(page) < limit:
             return
-        before, limit = page[-1].position, min(limit * 2, 1000)
+        before, limit = page[-1].position, min(limit * 2, 384)
 
 
 def notes(sql: Sql, conversation: Conversation, limit: int) -> list[StoredMessage]:

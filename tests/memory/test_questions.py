@@ -12,7 +12,8 @@ from memory.tokens import count_tokens
 from memory.transcript import total_cost
 from memory.types import TYPES, choose
 from storage import clock
-from storage.messages import log
+from storage.messages import appending, log
+from storage.messages.appending import NewMessage
 from storage.messages.message import Message
 
 TOPICS = ["the build", "the printer", "lunch", "the roadmap", "a flaky test", "the offsite"]
@@ -159,6 +160,18 @@ async def test_a_long_thread_keeps_its_start_and_marks_its_middle(server):
         assert all(words in prompt for words in ("Postgres?", " r0.", " r1.", " r299.", "\n… "))
     context, _ = await server.ask("tl;dr", thread=root)
     assert f"{len(context.recalled)} of this thread's 301" in context.shortfall
+
+
+async def test_a_thread_that_is_not_stored_is_never_called_whole(server):
+    scope = await server.scope(listening=False)
+    posts = [
+        NewMessage(f"p{n}", server.now + n, "bo", "Bo", "person", f"point {n}.", thread="p0")
+        for n in range(31)
+    ]
+    nearby = await server.database.read(appending.unstored, scope.home, posts)
+    context, prompt = await server.ask("summarize this thread", scope, thread="p0", nearby=nearby)
+    assert "only 31 messages" in context.shortfall
+    assert prompt.index("point 0.") < prompt.index("point 30.")
 
 
 async def test_time_never_runs_backwards_and_gaps_are_marked(server):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from memory.tokens import clip, count_tokens
+from memory.tokens import clip, count_all, count_tokens
 
 ENGLISH = "I moved the standup to Thursday, because half of the team is away until then."
 NOISE = random.Random(1).randbytes(600)
@@ -64,3 +64,9 @@ def test_clip_keeps_the_longest_start_that_fits(text, tokens):
 
 def test_clip_marks_a_cut_in_the_cheapest_text():
     assert clip(" " * 100_000, 10).endswith("…")
+
+
+@given(st.lists(st.text() | st.sampled_from(["", "aA", "a", "Z9 汉🙂\ud800"]), min_size=1))
+def test_many_texts_cost_what_each_does(texts):
+    assert count_all(texts * 2000) == sum(map(count_tokens, texts)) * 2000
+    assert count_tokens("camelCase " * 800) == count_tokens("camelCase " * 8) * 100
