@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from adapters.commands import CommandSpec, Option
 from adapters.discord.platform import DiscordPlatform
-from tests.adapters.recording import running
+from tests.adapters.recording import RecordingListener, running
 from tests.fakes.chat import Channel, User
 from tests.fakes.discord import FakeDiscord
 
