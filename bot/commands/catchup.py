@@ -12,7 +12,7 @@ from bot.digests.daily import next_due
 from bot.digests.writing import Digester
 from bot.ingest.conversion import new_message_of
 from bot.limits import access, scopes
-from bot.output.wording import counted
+from bot.output.wording import counted, moment
 from memory import missed
 from memory.missed import MOST_MESSAGES, Missed
 from storage import clock, digests, usage
@@ -85,7 +85,7 @@ async def _answer(call: CommandCall, digester: Digester, found: Missed) -> str:
         further = 2 * ((clock.now() - found.since) // clock.DAY) or 2
         where, words = ("in your channels", "all ") if digester.names_channels else ("here", "")
         return (
-            f"Nothing new {where} since {digester.moment(found.since)}. "
+            f"Nothing new {where} since {moment(found.since, digester.zone)}. "
             f"To look further back, try `/catchup {words}{further}d`."
         )
 

@@ -11,12 +11,12 @@ from adapters.posts import Author
 from bot.answering.citations import Citations
 from bot.limits import access
 from bot.limits.meter import MeteredModel, Payer
-from bot.output.wording import counted, literal, quoted
+from bot.output.wording import counted, literal, moment, quoted
 from bot.runtime.services import Services
 from memory.catchup import CatchUp, Progress, Reader, catch_up, cited_in
 from memory.missed import Missed
 from memory.scope import Scope
-from storage import clock, people
+from storage import people
 from storage.database import Sql
 from storage.messages.message import Message
 
@@ -34,16 +34,13 @@ class Digester:
     zone: tzinfo
     names_channels: bool = False
 
-    def moment(self, time: int) -> str:
-        return f"{clock.to_datetime(time).astimezone(self.zone):%Y-%m-%d %H:%M %Z}"
-
     def title(self, missed: Missed) -> str:
         covered = counted(len(missed.messages), "message")
         if self.names_channels:
             covered += f" in {counted(len({it.conversation for it in missed.messages}), 'channel')}"
         if missed.is_cut:
-            return f"**The latest {covered}, since {self.moment(missed.since)}**"
-        return f"**{covered} since {self.moment(missed.since)}**"
+            return f"**The latest {covered}, since {moment(missed.since, self.zone)}**"
+        return f"**{covered} since {moment(missed.since, self.zone)}**"
 
     async def write(self, messages: Sequence[Message], progress: Progress | None = None) -> str:
         """Empty if they are all small talk. Without a model's help, it quotes the latest."""
@@ -57,7 +54,7 @@ class Digester:
         )
         if digest.error:
             return f"{digest.error}\n\nThe latest:\n{self._quoted(digest.messages)}"
-        citations = Citations(self.scope, digest.citable)
+        citations = Citations(self.scope, digest.citable, self.zone)
         text = "\n".join(self._with_channels(line, digest) for line in digest.text.splitlines())
         return citations.feed(text) + citations.flush()
 
@@ -82,4 +79,5 @@ class Digester:
         return f"#{literal(name)}" if name else ""
 
     def _quoted(self, messages: Sequence[Message]) -> str:
-        return quoted(self.scope, ((it, it.content) for it in messages[-QUOTED_WITHOUT_MODEL:]))
+        latest = ((it, it.content) for it in messages[-QUOTED_WITHOUT_MODEL:])
+        return quoted(self.scope, latest, self.zone)

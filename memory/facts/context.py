@@ -36,7 +36,7 @@ def facts_and_turns(sql: Sql, view: View, exchanges: int, hops: int) -> Context:
     sources = {message.id: message for message in log.by_ids(sql, conversation, ids)}
     facts = []
     for fact in found:
-        text = f"{fact} (said by {fact.speaker.name}, {clock.day_of(fact.position[0])})"
+        text = f"{fact} (said by {fact.speaker.name}, {clock.day_of(fact.position[0], view.zone)})"
         if (left := left - count_tokens(text) - MARKER_TOKENS - 1) < 0:
             break
         spans = [(time, time) for time, _ in (fact.position, *fact.sources)]

@@ -44,7 +44,7 @@ LONGEST_PART = 120
 NUMBER_TOKENS = 3
 _HEADINGS = ("Known facts:", "Earlier lines:", "New lines:")
 
-_FLAT_OBJECT = re.compile(r'\{(?:[^{}"]|"(?:[^"\\\n]|\\.){0,400}")*+\}')
+_FLAT_OBJECT = re.compile(r'\{(?:[^{}"]|"(?:[^"\\\n]|\\.)*+")*+\}')
 _NO_FACTS = re.compile(r'"facts"\s*:\s*\[\s*\]|^\W*(?:\[\s*\]|none)\W*$', re.IGNORECASE)
 # Format 1 kept a forward in the text, after the poster's own words.
 _FORWARD = re.compile(r"^Forwarded:.*", re.MULTILINE | re.DOTALL)

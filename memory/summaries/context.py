@@ -16,7 +16,7 @@ LAG_TOKENS = 2000
 def summary_and_turns(sql: Sql, view: View, summary_tokens: int, buffer_tokens: int) -> Context:
     """The turns are the newest that fit in `buffer_tokens`, and any that are not covered yet."""
     conversation, question = view.conversation, view.question
-    summary = whole_summary(sql, conversation, min(summary_tokens, view.room // 2))
+    summary = whole_summary(sql, conversation, min(summary_tokens, view.room // 2), view.zone)
     left = min(view.room - summary_cost(summary), buffer_tokens + LAG_TOKENS)
     tail = segments.gaps(sql, summaries.layer_of(conversation), 1)[0]
     recent = newest_that_fit(sql, view.scope, question, left, left * 3 // 4, tail.after)

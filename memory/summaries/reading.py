@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from datetime import UTC, tzinfo
 from typing import NamedTuple
 
 from memory.asking import shared_out
@@ -26,9 +27,8 @@ class Summary(NamedTuple):
     labels: Mapping[str, str]
     """The people that it names, by ID."""
 
-    @property
-    def dated(self) -> str:
-        days = dict.fromkeys(map(clock.day_of, self.segment.stretch.span))
+    def dated(self, zone: tzinfo = UTC) -> str:
+        days = dict.fromkeys(clock.day_of(time, zone) for time in self.segment.stretch.span)
         return f"({' to '.join(days)}) {self.text}"
 
 
@@ -67,10 +67,12 @@ def fewest_parts(sql: Sql, conversation: Conversation) -> list[Summary]:
     return load(sql, conversation, [*overview, *summaries.roots(sql, layer, MOST_PARTS, after)])
 
 
-def whole_summary(sql: Sql, conversation: Conversation, tokens: int) -> list[Derived]:
+def whole_summary(
+    sql: Sql, conversation: Conversation, tokens: int, zone: tzinfo = UTC
+) -> list[Derived]:
     """While upkeep lags the parts may be too many, and each is then cut short."""
     parts = fewest_parts(sql, conversation)[-max(tokens // SHORTEST_PART, 1) :]
-    texts = shared_out([part.dated for part in parts], tokens - len(parts))
+    texts = shared_out([part.dated(zone) for part in parts], tokens - len(parts))
     return [
         Derived(text, [part.segment.stretch.span])
         for part, text in zip(parts, texts, strict=True)
@@ -78,11 +80,13 @@ def whole_summary(sql: Sql, conversation: Conversation, tokens: int) -> list[Der
     ]
 
 
-def latest_summary(sql: Sql, conversation: Conversation, tokens: int) -> list[Derived]:
+def latest_summary(
+    sql: Sql, conversation: Conversation, tokens: int, zone: tzinfo = UTC
+) -> list[Derived]:
     """The newest parts that fit, or the start of the very newest."""
     roots = summaries.roots(sql, summaries.layer_of(conversation), tokens // SHORTEST_PART)
     parts = load(sql, conversation, roots)
-    derived = [Derived(part.dated, [part.segment.stretch.span]) for part in parts]
+    derived = [Derived(part.dated(zone), [part.segment.stretch.span]) for part in parts]
     while len(derived) > 1 and summary_cost(derived) > tokens:
         del derived[0]
     return [part._replace(text=clip(part.text, tokens - 1)) for part in derived]

@@ -1,7 +1,9 @@
 """Works out from the database alone which stretches of the log are due."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import takewhile
+from math import inf
 
 from memory.context import Quote
 from memory.policy import Policy
@@ -12,6 +14,43 @@ from storage.derived import segments
 from storage.derived.segments import Layer, Stretch
 from storage.messages import log
 from storage.messages.message import END, START, Position, StoredMessage
+
+MOST_TO_COUNT = 100
+
+
+@dataclass(slots=True)
+class Headroom:
+    """How much can be added to a conversation with nothing due, before anything could be."""
+
+    policy: Policy
+    seen: Conversation
+    covered_until: Position
+    budget: Budget
+    messages: float
+
+    @classmethod
+    def of(cls, sql: Sql, conversation: Conversation, policy: Policy) -> "Headroom | None":
+        (tail,) = segments.gaps(sql, Layer(conversation.key, policy.layer), 1)
+        budget, enough = Budget(policy.wait_tokens), _enough(conversation, policy)
+        headroom = cls(policy, conversation, tail.after, budget, enough)
+        return headroom if headroom._takes(segments.messages_in(sql, conversation, tail)) else None
+
+    def lasts(self, sql: Sql, conversation: Conversation, policy: Policy | None) -> bool:
+        """Counts what was added since the last call, which is far cheaper than a plan."""
+        seen, self.seen = self.seen, conversation
+        return (
+            (policy, conversation.epoch) == (self.policy, seen.epoch)
+            and conversation.last_seq - seen.last_seq <= MOST_TO_COUNT
+            and self._takes(log.added_after(sql, conversation, seen.last_seq, MOST_TO_COUNT))
+        )
+
+    def _takes(self, added: Iterable[StoredMessage]) -> bool:
+        for message in added:
+            self.messages -= 1
+            is_late = message.position <= self.covered_until
+            if is_late or self.messages <= 0 or not self.budget.take(_whole(message)):
+                return False
+        return True
 
 
 def horizon(sql: Sql, conversation: Conversation) -> Position:
@@ -65,8 +104,13 @@ def _ripe_until(
     ripe = waiting[_kept(waiting, policy) :]
     if overflow:
         return (ripe[0] if ripe else overflow).position
-    enough = min(int(conversation.size * policy.wait_share), policy.wait_messages)
-    return ripe[0].position if ripe and policy.wait_share and len(ripe) >= enough else None
+    return ripe[0].position if ripe and len(ripe) >= _enough(conversation, policy) else None
+
+
+def _enough(conversation: Conversation, policy: Policy) -> float:
+    """How many messages make a batch, however short they are."""
+    share = int(conversation.size * policy.wait_share)
+    return min(share, policy.wait_messages) if policy.wait_share else inf
 
 
 def _kept(newest_first: list[StoredMessage], policy: Policy) -> int:

@@ -60,6 +60,7 @@ def estimate(sql: Sql, conversation: Conversation, policy: Policy, window: int) 
 
     if policy.layer == "facts":
         frame = count_tokens(extraction.INSTRUCTIONS + extraction.CLOSING) + FRAME_TOKENS
+        frame += room // 2  # Known facts and earlier lines.
         tokens = lines * (1 + FACTS_PER_LINE_TOKEN) + calls * frame
     else:
         frame = count_tokens(writing.INSTRUCTIONS) + FRAME_TOKENS

@@ -33,7 +33,7 @@ GAPS_TO_LOOK_AT = 2
 
 
 def next_step(sql: Sql, conversation: Conversation, policy: Policy, window: int) -> Step | None:
-    if conversation.last_asked is None:
+    if conversation.last_asked is None or conversation.erasing:
         return None
     layer = Layer(conversation.key, policy.layer)
     checked = segments.checked(sql, layer)
@@ -146,7 +146,7 @@ def _overviewing(
     sql: Sql, conversation: Conversation, policy: Policy, length: Length
 ) -> Step | None:
     shown = reading.fewest_parts(sql, conversation)
-    cost = sum(count_tokens(part.dated) + 1 for part in shown)
+    cost = sum(count_tokens(part.dated()) + 1 for part in shown)
     if cost <= policy.summary_tokens or all(p.segment.level == summaries.OVERVIEW for p in shown):
         return None
     roots = summaries.roots(sql, summaries.layer_of(conversation), MOST_ROOTS)

@@ -96,7 +96,7 @@ class Merging:
     async def perform(self, model: BackgroundModel) -> Result:
         if len(self.texts) < 2 and self.level != summaries.OVERVIEW:
             return self._result("".join(part.text for part in self.texts))
-        dated = [part.dated for part in self.texts]
+        dated = [part.dated() for part in self.texts]
         return self._result(await writing.merge(model, dated, self.length))
 
     def give_up(self) -> Result:

@@ -17,6 +17,7 @@ from memory.model import BackgroundModel, ContextOverflow, ModelError, ModelUnav
 from memory.policy import Policy
 from memory.types.base import Choice
 from memory.upkeep import planning
+from memory.upkeep.due import Headroom
 from memory.upkeep.estimate import Owed, estimate
 from memory.upkeep.steps import Result, Step
 from storage import clock, conversations, leases
@@ -63,6 +64,7 @@ class Upkeep:
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._woken: set[int] = set()
         self._proven: set[Layer] = set()
+        self._headroom: dict[int, Headroom] = {}
         self._closed = False
 
     def wake(self, conversation: Conversation) -> None:
@@ -76,6 +78,7 @@ class Upkeep:
         if policy := self._choice_of(conversation).policy:
             layer = Layer(conversation.key, policy.layer)
             await self._database.write(planning.reopen_set_aside, layer)
+            self._headroom.pop(conversation.key, None)
 
     async def resume(self) -> None:
         """Take up work that a process left unfinished, or that has waited out its back-off."""
@@ -116,8 +119,7 @@ class Upkeep:
                 await self._work(job)
             while key in self._woken:
                 self._woken.discard(key)
-                _, step = await self._database.read(self._plan, key, USUAL_WINDOW)
-                if step and await self._leases.take(job):
+                if await self._database.read(self._is_due, key) and await self._leases.take(job):
                     await self._work(job)
         except StorageError as error:
             logger.warning("Upkeep of conversation %d stopped: %s", key, error)
@@ -167,6 +169,8 @@ class Upkeep:
         conversation = await self._database.read(conversations.get, job.conversation)
         if self._choice_of(conversation).policy is None:
             return False
+        if conversation.erasing:
+            raise ModelUnavailable("No model may read a conversation while it is being erased.")
         model = await self._model_for(conversation)
         window = max(trouble.window or model.context_tokens, SMALLEST_WINDOW)
         policy, step = await self._database.read(self._plan, job.conversation, window)
@@ -194,6 +198,20 @@ class Upkeep:
                 self._proven.add(layer)
                 await self.try_again(conversation)
         return await self._database.write(self._commit, job, policy, step, result)
+
+    def _is_due(self, sql: Sql, key: int) -> bool:
+        conversation = conversations.get(sql, key)
+        policy = self._choice_of(conversation).policy
+        headroom = self._headroom.pop(key, None)
+        if policy is None or conversation.last_asked is None:
+            return False
+        if not (headroom and headroom.lasts(sql, conversation, policy)):
+            if conversation.erasing or planning.next_step(sql, conversation, policy, USUAL_WINDOW):
+                return True
+            headroom = Headroom.of(sql, conversation, policy)
+        if headroom:
+            self._headroom[key] = headroom
+        return False
 
     def _plan(self, sql: Sql, key: int, window: int) -> tuple[Policy | None, Step | None]:
         conversation = conversations.get(sql, key)

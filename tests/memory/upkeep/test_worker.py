@@ -1,10 +1,15 @@
 import asyncio
+import random
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from memory.model import ContextOverflow, ModelUnavailable
 from memory.tokens import count_tokens
+from memory.upkeep import planning
+from storage import conversations
 from tests.memory.upkeep.channel import ScriptedModel, codes, faithful, filler, one_engine, opened
 
 BOTH_LAYERS = pytest.mark.parametrize("choice", [("summary-buffer", 5), ("graph", None)])
@@ -199,3 +204,36 @@ async def test_a_better_model_gets_what_was_set_aside_and_a_bad_one_does_not(cha
     await restart_and_say("Cy leads k3")
     assert not (await channel.owed()).set_aside
     assert {"k1", "k2", "k3"} <= set(codes(await derived(channel)))
+
+
+@pytest.mark.parametrize("name", ["auto", "summary", "summary-buffer", "graph"])
+@one_engine
+async def test_most_replies_need_no_plan_and_nothing_due_is_missed(channel, name):
+    rng, next_step, said, planless = random.Random(name), planning.next_step, [], 0
+    await channel.choose(name)
+    await channel.overhear(filler(200))
+    for _ in range(120):
+        chance = rng.random()
+        if said and chance < 0.03:
+            await channel.erase(said.pop(rng.randrange(len(said))))
+        elif said and chance < 0.06:
+            await channel.add(channel.new("late", time=rng.choice(said).time - 1))
+        with mock.patch.object(planning, "next_step", wraps=next_step) as plans:
+            said.append(await channel.say("word " * (3000 if chance > 0.98 else 5)))
+        planless += not plans.called
+        conversation = await channel.conversation()
+        policy = channel.manager.choice(conversation).policy
+        assert await channel.database.read(next_step, conversation, policy, 4096) is None
+    assert planless > 60
+
+
+@BOTH_LAYERS
+async def test_no_model_reads_a_conversation_while_it_is_being_erased(channel, choice):
+    await channel.choose(*choice)
+    get = conversations.get
+    with mock.patch.object(conversations, "get", lambda *it: replace(get(*it), erasing=True)):
+        await channel.say("Ada leads k1", settle=False)
+        await channel.settle()
+    assert channel.model.prompts == []
+    await channel.skip_the_wait()
+    assert "k1" in await derived(channel)
