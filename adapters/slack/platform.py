@@ -118,6 +118,11 @@ class SlackPlatform:
         )
         return workspace.place_of(found)
 
+    async def look_up_person(self, place: Place, person_id: str) -> Author | None:
+        await self._workspace.api.tier("users.info").wait_for_lull()
+        profile = await self._workspace.directory.fetch_profile(person_id)
+        return None if profile.is_deactivated else Author(profile.id, profile.name)
+
     async def page_until(self, place: Place, message_id: str) -> Sequence[Post]:
         return await page_until(self._workspace, place, message_id)
 

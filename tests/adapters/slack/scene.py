@@ -29,14 +29,6 @@ def platform_for(slack, commands=COMMANDS):
     return SlackPlatform(*tokens, commands, api_url=slack.env["BACKSCROLL_SLACK_API_URL"])
 
 
-class Listener(RecordingListener):
-    async def on_channel_change(self, platform, place):
-        self._record("channel_change", place)
-
-    async def on_file_delete(self, space, file_id):
-        self._record("file_delete", (space, file_id))
-
-
 @dataclass
 class Scene:
     slack: FakeSlack
@@ -63,5 +55,5 @@ async def slack():
 @pytest.fixture
 async def scene(slack):
     platform = platform_for(slack)
-    async with running(platform, Listener()) as listener:
+    async with running(platform) as listener:
         yield Scene(slack, platform, listener, slack.channel("general"), slack.user("Ada"))

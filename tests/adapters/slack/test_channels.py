@@ -112,3 +112,11 @@ async def test_a_place_that_is_looked_up_is_as_it_now_is(scene):
     scene.slack.sockets.withheld = True
     scene.slack.set_members(scene.general, [scene.ada])
     assert (await scene.platform.look_up_place(place)).visibility == "private"
+
+
+async def test_a_person_who_is_looked_up_is_as_they_now_are(scene):
+    question = await scene.ask()
+    scene.slack.sockets.withheld = True
+    assert await scene.platform.look_up_person(question.place, scene.ada.id) == question.author
+    scene.slack.change_account(scene.ada, deleted=True)
+    assert await scene.platform.look_up_person(question.place, scene.ada.id) is None
