@@ -7,10 +7,11 @@ from pathlib import Path
 import typer.main
 
 from bot.cli import app
-from bot.commands import COMMANDS, catchup, configure, parsing, remember
+from bot.commands import COMMANDS, configure, parsing, remember
 from bot.ingest import attachments, conversion
 from bot.ingest.files.reading import MAX_CHARACTERS
 from bot.settings import Settings, variable_name
+from memory.missed import MOST_MESSAGES
 from memory.search.filters import LONGEST_QUERY
 from memory.types import TYPES
 
@@ -66,7 +67,7 @@ _LIMITS = (
     ("A note", f"{remember.LONGEST_NOTE:,} characters"),
     ("A search", f"{LONGEST_QUERY:,} characters"),
     ("A persona", f"{configure.LONGEST_PERSONA:,} characters"),
-    ("A catch-up", f"the latest {catchup.MOST_MESSAGES:,} messages"),
+    ("A catch-up", f"the latest {MOST_MESSAGES:,} messages"),
     ("A file", f"{attachments.MAX_FILE_BYTES // 10**6} MB"),
     (
         "A message's files",

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import sys
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -35,6 +36,11 @@ async def until(condition, timeout=20):
             if result := await result if asyncio.iscoroutine(result) else result:
                 return result
             await asyncio.sleep(0.005)
+
+
+def without_hint(answer):
+    """The first answer in a channel that is not listened to ends by saying how to change that."""
+    return re.sub(r"\n\n\(I am not listening in this channel[^)]*\)$", "", answer)
 
 
 def prefixed(settings):

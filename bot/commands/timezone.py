@@ -2,6 +2,7 @@ from datetime import datetime
 
 from adapters.commands import CommandSpec, Option
 from bot.commands.command import Command, CommandCall, Refusal
+from bot.digests.daily import follow_zone
 from bot.settings import find_zone
 from storage import preferences
 
@@ -18,6 +19,7 @@ async def run(call: CommandCall) -> str:
         await call.services.database.write(
             preferences.set_time_zone, person, chosen.key if chosen else None
         )
+        await follow_zone(call.services, call.platform, call.author.id)
     zone = await call.zone()
     return f"Your time zone is `{zone}`, where it is now {datetime.now(zone):%H:%M on %A}."
 

@@ -147,7 +147,9 @@ class Meter:
             refused = not (used.received_tokens or timed_out)
             raise
         finally:
-            used.tokens = used.tokens or (0 if refused else prompt + used.received_tokens)
+            # The chunk that passes the limit is cut short, so no more than that is counted.
+            estimate = min(prompt + used.received_tokens, reserved)
+            used.tokens = used.tokens or (0 if refused else estimate)
             await asyncio.shield(self._settle(reservation, used.tokens - reserved, settled))
 
     async def _reserve(self, reservation: _Reservation) -> int:

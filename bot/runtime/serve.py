@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 
 from adapters.platform import Listener, Platform, PlatformError
 from bot.answering.responder import Responder
+from bot.digests.daily import DailyDigests
 from bot.ingest.events import Events
 from bot.runtime.maintenance import Recovery, maintained
 from bot.runtime.services import Services
@@ -16,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 REPLY_GRACE_SECONDS = 25
 EVENT_GRACE_SECONDS = 2
+DIGEST_SECONDS = 5
 
 
 async def serve(services: Services, platforms: Sequence[Platform], stop: asyncio.Event) -> bool:
@@ -33,6 +35,7 @@ async def serve(services: Services, platforms: Sequence[Platform], stop: asyncio
         events = Events(services, responder, recovery.on_connected)
         runs = asyncio.gather(*(_run(platform, events) for platform in platforms))
         recovery.start()
+        tasks.repeat(DailyDigests(services, platforms).send_due, DIGEST_SECONDS)
         stopping = asyncio.create_task(stop.wait())
         runs.add_done_callback(lambda _: stopping.cancel())
         try:

@@ -3,6 +3,7 @@
 # ruff: noqa: F811 (imported fixtures are named again as arguments)
 
 from tests.dialogues.conftest import discord, model, slack  # noqa: F401
+from tests.harness import without_hint
 
 
 async def test_an_alert_in_a_discord_embed_is_in_the_prompt(discord):
@@ -25,6 +26,6 @@ async def test_an_alert_in_slack_blocks_and_attachments_is_in_the_prompt(slack):
 async def test_without_message_content_it_answers_and_listening_names_the_switch(discord):
     discord.chat.world.message_content = False
     await discord.start()
-    assert (await discord.ask("hi")).answer == "OK"
+    assert without_hint((await discord.ask("hi")).answer) == "OK"
     assert (await discord.ask("hi", where=discord.chat.dm(discord.ada))).answer == "OK"
     assert "Message Content Intent" in (await discord.command("/memory listen on")).text

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.fakes.model import Answer
+from tests.harness import without_hint
 
 
 async def test_a_deleted_message_takes_the_replies_that_repeated_it(bot):
@@ -101,7 +102,7 @@ async def test_opting_out_spans_the_server_and_still_gets_answers(bot):
     await bot.ask("two", by=bot.bo, where=other)
     assert "2 messages" in (await bot.command("/memory optout", by=bot.bo)).text
     await bot.command("/memory optout confirm", by=bot.bo)
-    assert (await bot.ask("three", by=bot.bo, where=other)).answer == "OK"
+    assert without_hint((await bot.ask("three", by=bot.bo, where=other)).answer) == "OK"
     assert "Bo: three" in bot.prompt
     assert "opted out" in (await bot.command("/memory remember four", by=bot.bo)).text
     assert await bot.stored() == await bot.stored(other) == []

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.harness import reply_prompts
+from tests.harness import reply_prompts, without_hint
 
 
 async def spent(bot):
@@ -45,7 +45,12 @@ async def test_one_persons_cap_leaves_others_alone(discord):
     await discord.start(daily_tokens_per_person=700)
     await discord.ask("many words " * 150)
     assert "You have reached" in (await discord.ask("many words " * 150)).answer
-    assert (await discord.ask("hi", by=discord.bo, where=discord.chat.channel("b"))).answer == "OK"
+    assert (
+        without_hint(
+            (await discord.ask("hi", by=discord.bo, where=discord.chat.channel("b"))).answer
+        )
+        == "OK"
+    )
 
 
 async def test_allow_lists_keep_others_out_but_not_from_their_own_data(bot):

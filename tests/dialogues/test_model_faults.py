@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fakes.model import CUT, EMPTY, ERROR_IN_200, OVERFLOWS, Answer, Failure, hang
-from tests.harness import reply_prompts
+from tests.harness import reply_prompts, without_hint
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ async def test_an_overflow_is_retried_smaller(slack, server):
     for _ in range(4):
         await slack.ask("many words " * 200)
     slack.model.replies.append(OVERFLOWS[server])
-    assert (await slack.ask("and now?")).answer == "OK"
+    assert without_hint((await slack.ask("and now?")).answer) == "OK"
     refused, accepted = reply_prompts(slack.model)[-2:]
     assert len(accepted) < 0.7 * len(refused)
 
@@ -63,7 +63,7 @@ async def test_a_question_larger_than_the_window_is_cut_but_kept(slack):
 
 async def test_reasoning_with_no_opening_tag_is_taken_back_and_then_held_back(bot):
     chunks = ["Let me ", "ponder", "</think>", "\n\nHi"]
-    assert (await bot.ask("one", reply=Answer(chunks, delay=0.02))).answer == "Hi"
+    assert without_hint((await bot.ask("one", reply=Answer(chunks, delay=0.02))).answer) == "Hi"
     assert await bot.stored() == ["one", "Hi"]
     assert "Let me" not in (await bot.ask("two", reply=Answer(chunks, delay=0.02))).answer
 
@@ -73,7 +73,7 @@ async def test_an_overflow_in_any_wording_is_retried_smaller(slack):
     for _ in range(4):
         await slack.ask("many words " * 200)
     slack.model.overflow_at, slack.model.overflow = 1_500, Failure(400, "Demasiado largo.")
-    assert (await slack.ask("and now?")).answer == "OK"
+    assert without_hint((await slack.ask("and now?")).answer) == "OK"
 
 
 async def test_a_refusal_that_size_does_not_explain_is_not_called_an_overflow(slack):

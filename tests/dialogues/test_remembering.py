@@ -3,7 +3,7 @@
 import asyncio
 
 from tests.fakes.model import Answer, text_of
-from tests.harness import reply_prompts, until
+from tests.harness import reply_prompts, until, without_hint
 
 
 async def test_switching_types_loses_nothing(bot):
@@ -23,7 +23,7 @@ async def test_switching_types_loses_nothing(bot):
 
 
 async def test_token_keeps_the_newest_whole_messages(discord):
-    await discord.command("/memory-type token 70")
+    await discord.command("/memory-type token 90")
     lines = [f"Line {n} is about the long and winding road to the harbour." for n in range(6)]
     for line in lines:
         await discord.ask(line)
@@ -135,11 +135,11 @@ async def test_the_first_text_shows_before_the_rest_exists(bot):
     said = await bot.say("a story")
     assert await bot.chat.answer_to(said) == "Once"
     released.set()
-    assert await bot.chat.answer_to(said, containing="time") == "Once upon a time"
+    assert without_hint(await bot.chat.answer_to(said, containing="time")) == "Once upon a time"
 
 
 async def test_thinking_is_neither_shown_nor_stored(bot):
-    assert (await bot.ask("hi", reply=["<thi", "nk>x</think>Hi"])).answer == "Hi"
+    assert without_hint((await bot.ask("hi", reply=["<thi", "nk>x</think>Hi"])).answer) == "Hi"
     assert await bot.stored() == ["hi", "Hi"]
 
 

@@ -6,6 +6,7 @@ from memory import leases
 from memory.manager import NOTES_TOKENS
 from memory.tokens import count_tokens
 from tests.fakes.model import Answer
+from tests.harness import without_hint
 
 REPORT = "Revenue grew in the north, and fell in the south. " * 400
 
@@ -22,7 +23,7 @@ async def test_one_member_cannot_use_up_the_day(discord):
         asked = await discord.ask("and this?", files={"report.txt": REPORT.encode()}, **private)
     assert "You have reached today's token limit" in asked.answer
     assert await spent(discord) <= 20_000
-    assert (await discord.ask("hi")).answer == "OK"
+    assert without_hint((await discord.ask("hi")).answer) == "OK"
 
 
 async def test_the_operators_admins_have_no_share_to_keep_to(discord):

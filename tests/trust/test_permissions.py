@@ -90,7 +90,7 @@ class World:
             shown = (await self.bot.ask(QUESTION, by=person, where=channel)).answer
             assert channel is self.channels[0] or mentioned(shown) == allowed
         sent = [it for it in self.bot.model.requests[before:] if it["model"] != UPKEEP_MODEL]
-        assert mentioned(f"{shown} {json.dumps(sent)}") <= allowed
+        assert mentioned(f"{shown} {json.dumps(sent)}") <= allowed, (action, shown)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -9,7 +9,7 @@ from storage.conversations import Address, space_of
 from storage.messages import appending
 from storage.messages.appending import NewMessage
 from tests.fakes.model import Answer, prompt_of
-from tests.harness import reply_prompts, until
+from tests.harness import reply_prompts, until, without_hint
 
 SEND = ("POST", "/channels/{channel_id}/messages")
 
@@ -24,7 +24,7 @@ async def test_a_429_delays_the_one_answer(bot):
     else:
         bot.chat.fail("chat.startStream", 429)
         bot.chat.fail("chat.postMessage", 429)
-    assert (await bot.ask("hi")).answer == "OK"
+    assert without_hint((await bot.ask("hi")).answer) == "OK"
     assert len(bot.chat.bot_messages(bot.general)) == 1
 
 
@@ -57,7 +57,7 @@ async def test_a_lost_permission_ends_that_reply_alone(bot, released):
     released.set()
     await bot.idle()
     assert await bot.stored() == ["one"]
-    assert (await bot.ask("two", where=bot.chat.channel("other"))).answer == "OK"
+    assert without_hint((await bot.ask("two", where=bot.chat.channel("other"))).answer) == "OK"
     assert len(reply_prompts(bot.model)) == 2
 
 
@@ -100,7 +100,8 @@ async def test_slack_s_four_events_for_one_mention_get_one_answer(slack, handled
     await slack.chat.deliver(said, retry=3)
     await until(lambda: handled["post"] == 4)
     assert len(slack.chat.bot_messages(slack.general)) == len(slack.model.requests) == 1
-    assert await slack.stored() == ["see https://example.com", "OK"]
+    question, answer = await slack.stored()
+    assert question.startswith("see https://example.com\n[link preview") and answer == "OK"
 
 
 async def test_a_flood_waits_in_the_database_and_stalls_no_other_channel(

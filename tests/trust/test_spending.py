@@ -4,7 +4,7 @@ import pytest
 
 from bot.limits.meter import WHOLE_BOT
 from tests.fakes.model import Answer, prompt_of
-from tests.harness import UPKEEP_MODEL
+from tests.harness import UPKEEP_MODEL, without_hint
 
 
 async def spent(bot):
@@ -15,7 +15,7 @@ async def ask_everywhere(bot, channels, text):
     asked = [await bot.say(text, where=channel) for channel in channels]
     await asyncio.gather(*(bot.chat.answer_to(said, timeout=60) for said in asked))
     await bot.idle()
-    return [await bot.chat.answer_to(said) for said in asked]
+    return [without_hint(await bot.chat.answer_to(said)) for said in asked]
 
 
 async def test_the_cap_holds_with_a_server_that_ignores_max_tokens(discord):
@@ -32,7 +32,7 @@ async def test_the_cap_holds_with_a_server_that_ignores_max_tokens(discord):
 async def test_upkeep_and_catch_ups_count_against_the_cap(slack, reports_usage):
     slack.model.reports_usage = reports_usage
     await slack.start(
-        daily_tokens=9000, daily_tokens_per_person=0, reply_tokens=100, memory_type="summary"
+        daily_tokens=14_000, daily_tokens_per_person=0, reply_tokens=100, memory_type="summary"
     )
     channels = [slack.chat.channel(name) for name in "abcd"]
     for number in range(6):
@@ -43,7 +43,7 @@ async def test_upkeep_and_catch_ups_count_against_the_cap(slack, reports_usage):
     for body in slack.model.requests:
         sent[body["model"]] += len(prompt_of(body)) // 4
     assert 0 < sent[UPKEEP_MODEL] <= (await spent(slack)).upkeep
-    assert sum(sent.values()) <= sum(await spent(slack)) <= 9000
+    assert sum(sent.values()) <= sum(await spent(slack)) <= 14_000
 
 
 async def test_a_burst_is_not_refused_for_what_is_only_reserved(discord):
@@ -58,7 +58,9 @@ async def test_one_channels_cap_leaves_others_alone(discord):
     await discord.ask("many words " * 150)
     refused = await discord.ask("many words " * 150, by=discord.bo)
     assert "This channel has reached" in refused.answer
-    assert (await discord.ask("hi", where=discord.chat.channel("other"))).answer == "OK"
+    assert (
+        without_hint((await discord.ask("hi", where=discord.chat.channel("other"))).answer) == "OK"
+    )
 
 
 async def test_a_reply_that_waits_for_its_own_cap_stalls_nobody_else(discord, released):

@@ -5,7 +5,7 @@ import pytest
 
 from storage.database import StorageError
 from storage.database.connect import open_database
-from tests.harness import Installed, until
+from tests.harness import Installed, until, without_hint
 
 
 async def limit_pages(bot, pages):
@@ -35,7 +35,7 @@ async def test_a_deletion_outlasts_a_locked_database(slack, monkeypatch, caplog)
         assert "locked" in await slack.chat.answer_to(await slack.say("hello?"))
         await until(lambda: "is waiting" in caplog.text)
     await slack.until_erased("4821")
-    assert (await slack.ask("and now?")).answer == "OK"
+    assert without_hint((await slack.ask("and now?")).answer) == "OK"
 
 
 async def test_damage_is_named_and_the_file_is_left_as_it_was(slack, tmp_path):

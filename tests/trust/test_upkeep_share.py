@@ -3,6 +3,7 @@ import pytest
 from bot.limits.meter import WHOLE_BOT, MeteredModel, Payer
 from memory.model import ModelUnavailable, Turn
 from storage import clock, usage
+from tests.harness import without_hint
 
 
 async def test_upkeep_leaves_the_end_of_a_cap_to_replies(slack):
@@ -12,4 +13,4 @@ async def test_upkeep_leaves_the_end_of_a_cap_to_replies(slack):
     upkeep = MeteredModel(services.meter, await services.models.get(), Payer(1, "upkeep"))
     with pytest.raises(ModelUnavailable, match="token limit"):
         await upkeep.complete([Turn("user", "Sum it up.")], max_tokens=100)
-    assert (await slack.ask("hi")).answer == "OK"
+    assert without_hint((await slack.ask("hi")).answer) == "OK"
