@@ -113,7 +113,12 @@ async def facts_from(chat: Chat, marks: str, order: str) -> set[str]:
             for arriving in [[it] for it in messages] if order == "line by line" else [messages]:
                 await rig.add(arriving)
                 await rig.keep_up()
-        return {str(it).lower() for it in await known_facts(rig.database, await rig.conversation())}
+        return {_spelling(it) for it in await known_facts(rig.database, await rig.conversation())}
+
+
+def _spelling(fact: object) -> str:
+    """The graph gives each thing one spelling, which may be another fact's."""
+    return " ".join(word for word in str(fact).lower().split() if word != "the")
 
 
 async def score(chats: Sequence[Chat], order: str) -> Score:
@@ -123,7 +128,7 @@ async def score(chats: Sequence[Chat], order: str) -> Score:
         standing, invented = await facts_from(chat, "+~", order), await facts_from(chat, "-", order)
         uncorrected = await facts_from(chat, "~", order)
         for label in chat.labels:
-            text = str(label).lower()
+            text = _spelling(label)
             if label.mark == "-":
                 total.invented += 1
                 total.let_in += [str(label)] * (text in invented)

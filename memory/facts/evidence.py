@@ -11,10 +11,12 @@ from memory.facts.stored import StoredFact
 from memory.recall.words import content_words, fold, is_unspaced, stem
 from storage.messages.message import Message, Position
 
+MOST_GUESSES = 8
 _WE = "team"
 _DAYS_AND_MONTHS = [name.lower() for name in (*calendar.day_name, *calendar.month_name[1:])]
 _CALENDAR = {stem(name[:end]): name[:3] for name in _DAYS_AND_MONTHS for end in range(3, 10)}
 _LONG = re.compile(r"[^\W\d]{5}")
+_CAPITALIZED = re.compile(r"\b[A-Z][A-Za-z]+\b")
 _NUMBER = re.compile(r"\d+(?:[.:]\d+)*")
 _THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3})")
 _GAP_IN_QUOTE = re.compile(r"\.\.\.|…")
@@ -62,7 +64,7 @@ def _find(proposal: Proposal, lines: Mapping[int, Line], roster: Roster) -> Stor
     cited = [lines[number] for number in sorted(proposal.lines, reverse=True) if number in lines]
     pieces = [*map(_letters, _GAP_IN_QUOTE.split(proposal.quote or proposal.object))]
     quoted = [line for line in lines.values() if pieces[-1] in _letters(line.text)]
-    for line in [*(it for it in cited if it in quoted), *cited, *quoted]:
+    for line in [*(it for it in cited if it in quoted), *cited, *quoted[-MOST_GUESSES:]]:
         said = " ".join(_letters(it.text) for it in (line, *cited))
         is_quoted = line.is_new and all(piece in said for piece in pieces)
         if is_quoted and (fact := _made_from(proposal, [line, *cited], lines, roster)):
@@ -90,7 +92,9 @@ def _made_from(
         return not missing or (is_short and any(not _missing(entity.name, it) for it in elsewhere))
 
     texts = [line.text for line in lines.values()]
-    holds = is_borne_out(subject, ["\n".join(texts)]) and is_borne_out(to, texts)
+    # A subject may also end in the model's own plain words, as "wifi network" does for "wifi".
+    own_words = filter(str.islower, subject.name.split()[1:])
+    holds = is_borne_out(subject, ["\n".join([*texts, *own_words])]) and is_borne_out(to, texts)
     named = " ".join(it for it in relation.split() if it != it.lower() or _NUMBER.search(it))
     if not holds or subject.key == to.key or not all(map(is_unspaced, _missing(named, evidence))):
         return None
@@ -124,10 +128,10 @@ def _words(text: str) -> set[str]:
 
 
 def _missing(name: str, text: str) -> set[str]:
-    """A long word may have gained an ending, as "Kraków" has in "w Krakowie"."""
     there, spaced = {*_words(text), *filter(str.isalpha, plain(text).split())}, f" {plain(text)}"
-    return {
-        word
-        for word in _words(name) - there
-        if not (word in spaced if is_unspaced(word) else _LONG.match(word) and f" {word}" in spaced)
-    }
+    # "Will" is a stop word, but not in "Will Smith".
+    capitals = {fold(it) for it in _CAPITALIZED.findall(name) if not content_words(it)} - {"the"}
+    lacking = {*_words(name), *capitals} - there
+    # A long word may have gained an ending ("Kraków", "Krakowie"), or in Arabic a beginning.
+    inside = {it for it in lacking if (f" {it}" if it.isascii() else it) in spaced}
+    return lacking - {it for it in inside if is_unspaced(it) or _LONG.match(it)}

@@ -27,16 +27,9 @@ class Fact(NamedTuple):
     object: str
     said_by: str
     time: int
-    source_id: str
-    """The platform's ID of the message that stated it."""
 
     def __str__(self) -> str:
         return f"{self.subject} {self.relation} {self.object}"
-
-
-def to_fact(fact: StoredFact) -> Fact:
-    names = fact.subject.name, fact.relation, fact.object.name, fact.speaker.name
-    return Fact(*names, fact.position[0], fact.source_id)
 
 
 async def known_facts(database: Database, conversation: Conversation) -> list[Fact]:
@@ -49,10 +42,10 @@ def _known_facts(sql: Sql, conversation: Conversation) -> list[Fact]:
     shelf.load(facts.all_batches(sql, facts.layer_of(conversation)))
     standing = shelf.standing()
     # One spelling for each thing, so that "atlas" and "Atlas" are one node of the graph.
-    first = {entity.key: entity for fact in standing for entity in (fact.subject, fact.object)}
+    name = {entity.key: entity.name for it in standing for entity in (it.subject, it.object)}
     return [
-        to_fact(fact._replace(subject=first[fact.subject.key], object=first[fact.object.key]))
-        for fact in standing
+        Fact(name[f.subject.key], f.relation, name[f.object.key], f.speaker.name, f.position[0])
+        for f in standing
     ]
 
 
@@ -150,8 +143,8 @@ class _Shelf:
         named = roster_of(self._sql, self._conversation, ids) if ids else self.roster
         now = {e: (named if e.person_id else self.roster).current(e) for e in entities}
         self._facts += [
-            c._replace(subject=now[c.subject], object=now[c.object], speaker=now[c.speaker])
-            for c in fresh
+            it._replace(subject=now[it.subject], object=now[it.object], speaker=now[it.speaker])
+            for it in fresh
         ]
 
     def standing(self) -> list[StoredFact]:

@@ -181,7 +181,7 @@ async def test_an_old_fact_is_found_among_many_about_the_same_person(channel):
 def test_the_graph_is_drawn_with_any_names(count):
     names = ["Ada", "小明", "Дмитрий", "long " * 24, "x" * 120, "🎉"]
     facts = [
-        Fact(names[n % 6], names[n % 5], f"{names[n % 4]} {n}", "Ada", 0, "1") for n in range(count)
+        Fact(names[n % 6], names[n % 5], f"{names[n % 4]} {n}", "Ada", 0) for n in range(count)
     ]
     image = Image.open(io.BytesIO(draw_graph(facts)))
     assert image.format == "PNG"
@@ -198,7 +198,7 @@ def test_the_picture_holds_each_fact_once_through_cycles_and_crowds():
             yield tree.name, branch.relation, branch.name
             yield from drawn(branch)
 
-    trees = forest([Fact(*triple, "Ada", 0, "1") for triple in triples])
+    trees = forest([Fact(*triple, "Ada", 0) for triple in triples])
     assert sorted(triple for tree in trees for triple in drawn(tree)) == sorted(triples)
     assert max(tree.rows for tree in trees) < 30
 
