@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from adapters.exports.files import ExportFile
 from adapters.exports.parsing import MAX_VALUE_BYTES, Advance, ignore_progress, oversized
 from adapters.exports.records import WRONG_SHAPE, ExportedMessage, ExportError
-from adapters.posts import CONVERSATION_ID, Author, Place, Post
+from adapters.posts import CONVERSATION_ID, Author, Place, Post, Visibility
 
 _REQUIRED = ("id", "author", "time", "text", "conversation", "author_id", "kind")
-_OPTIONAL = ("channel", "parent", "site", "thread", "reply_to", "edited", "attached")
+_OPTIONAL = ("channel", "topic", "parent", "site", "thread", "reply_to", "edited", "attached")
 # Characters that would not encode, would end a line for some readers, or would steer a terminal.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202d\u202e\ud800-\udfff]")
 
@@ -33,6 +33,8 @@ def to_line(record: ExportedMessage) -> str:
     }
     where_set = {
         "channel": place.name,
+        "topic": place.topic,
+        "visibility": place.visibility,
         "parent": place.parent,
         "site": place.site,
         "thread": place.thread,
@@ -40,6 +42,7 @@ def to_line(record: ExportedMessage) -> str:
         "addressed": post.addressed,
         "edited": post.edited and _written_time(post.edited),
         "attached": record.attached,
+        "drew_on": record.drew_on,
     }
     fields = always | {key: value for key, value in where_set.items() if value}
     line = json.dumps(fields, ensure_ascii=False)
@@ -92,11 +95,16 @@ def _record(fields: dict[str, Any]) -> ExportedMessage:
     for key in _OPTIONAL:
         if (value := fields.get(key)) is not None and not isinstance(value, str):
             raise _BadField(key)
-    if not CONVERSATION_ID.fullmatch(fields["conversation"]):
+    if not _is_conversation_id(fields["conversation"]):
         raise _BadField("conversation")
     kind = fields["kind"]
     if kind not in ("person", "app", "bot", "note"):
         raise _BadField("kind")
+    if fields.get("visibility") not in (None, *get_args(Visibility)):
+        raise _BadField("visibility")
+    drew_on = fields.get("drew_on", [])
+    if not (isinstance(drew_on, list) and all(map(_is_conversation_id, drew_on))):
+        raise _BadField("drew_on")
     post = Post(
         place=Place(
             fields["conversation"],
@@ -104,6 +112,8 @@ def _record(fields: dict[str, Any]) -> ExportedMessage:
             thread=fields.get("thread"),
             parent=fields.get("parent"),
             site=fields.get("site") or "",
+            topic=fields.get("topic"),
+            visibility=fields.get("visibility"),
         ),
         id=fields["id"],
         time=_read_time(fields, "time"),
@@ -113,7 +123,11 @@ def _record(fields: dict[str, Any]) -> ExportedMessage:
         addressed=fields.get("addressed") is True,
         edited=_read_time(fields, "edited") if fields.get("edited") else None,
     )
-    return ExportedMessage(post, fields.get("attached") or "", note=kind == "note")
+    return ExportedMessage(post, fields.get("attached") or "", kind == "note", tuple(drew_on))
+
+
+def _is_conversation_id(value: object) -> bool:
+    return isinstance(value, str) and CONVERSATION_ID.fullmatch(value) is not None
 
 
 def _written_time(time: datetime) -> str:

@@ -16,9 +16,11 @@ class ExportError(Exception):
 class ExportedMessage:
     post: Post
     attached: str = ""
-    """The text that was read from its files."""
+    """What came with it, as it was stored."""
     note: bool = False
     """It came from `/memory remember`."""
+    drew_on: tuple[str, ...] = ()
+    """For a reply, the IDs of the other conversations that its prompt held."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ from bot.runtime.services import Services, open_services
 from bot.settings import Settings
 from storage import conversations
 from storage.conversations import Address
+from storage.database import Sql
 from storage.messages import appending
 from storage.messages.appending import NewMessage, Tally
 
@@ -31,6 +32,9 @@ BATCH = 2_000
 WORTH_A_PROCESS = 10_000
 # Sent as a message, this command holds the very words that it erased.
 _FORGETTING = re.compile(r"(?:@[^/\n]{1,80})?/memory\s+forget\s+(?!(?:me|all)\b)", re.IGNORECASE)
+
+_Entry = tuple[NewMessage, Sequence[str]]
+"""A message, and the IDs of the other conversations that it drew on."""
 
 
 async def import_exports(settings: Settings, paths: Sequence[Path], slack_team: str | None) -> None:
@@ -66,10 +70,10 @@ class _Importer:
     async def store(self, items: Iterator[ExportedMessage | Skipped]) -> None:
         """Reading beside the write would gain nothing, and hold the write lock thrice as long."""
         while (batch := await asyncio.to_thread(self._read, items)) is not None:
-            for address, new_messages in batch.items():
+            for address, entries in batch.items():
                 self.conversation_ids[address.id] = None
                 write = self._services.database.write
-                self.tally.include(await write(appending.append_history, address, new_messages))
+                self.tally.include(await write(_append, address, entries))
                 if self.tally.added >= WORTH_A_PROCESS:
                     await self._indexer.catch_up(address.id)
 
@@ -80,8 +84,8 @@ class _Importer:
 
     def _read(
         self, items: Iterator[ExportedMessage | Skipped]
-    ) -> dict[Address, list[NewMessage]] | None:
-        batch: dict[Address, list[NewMessage]] = defaultdict(list)
+    ) -> dict[Address, list[_Entry]] | None:
+        batch: dict[Address, list[_Entry]] = defaultdict(list)
         taken = list(islice(items, BATCH))
         for item in taken:
             if isinstance(item, Skipped) and item.file:
@@ -89,8 +93,18 @@ class _Importer:
             elif isinstance(item, Skipped) or not _is_kept(item):
                 self.tally.skipped += 1
             else:
-                batch[address_of(item.post.place)].append(_draft(item))
+                batch[address_of(item.post.place)].append((_new_message(item), item.drew_on))
         return batch if taken else None
+
+
+def _append(sql: Sql, address: Address, entries: Sequence[_Entry]) -> Tally:
+    source_ids = sorted({source for _, drew_on in entries for source in drew_on})
+    keys = {source: str(conversations.enter(sql, Address(source)).key) for source in source_ids}
+    new_messages = [
+        new._replace(drew_on=" ".join(map(keys.__getitem__, drew_on))) if drew_on else new
+        for new, drew_on in entries
+    ]
+    return appending.append_history(sql, address, new_messages)
 
 
 def _is_kept(record: ExportedMessage) -> bool:
@@ -98,7 +112,7 @@ def _is_kept(record: ExportedMessage) -> bool:
     return len(text) <= LONGEST_MESSAGE and (record.note or not _FORGETTING.match(text))
 
 
-def _draft(record: ExportedMessage) -> NewMessage:
+def _new_message(record: ExportedMessage) -> NewMessage:
     new = new_message_of(record.post)
     if record.attached:
         new = new._replace(attached=storable(record.attached))

@@ -8,7 +8,6 @@ from adapters.exports.records import ExportedMessage
 from bot.ingest.conversion import post_of
 from memory.scope import Scope
 from memory.search.reader import MessageReader
-from storage.conversations import Conversation
 from storage.messages.message import Message
 
 
@@ -18,11 +17,15 @@ async def export_pages(
     """Oldest first. With `author_id`, that person's messages alone."""
     async for page in reader.pages(scope):
         wanted = [message for message in page if author_id in (None, message.author_id)]
-        yield await asyncio.to_thread(_lines, scope.home, wanted)
+        yield await asyncio.to_thread(_lines, scope, wanted)
 
 
-def _lines(conversation: Conversation, messages: Sequence[Message]) -> bytes:
-    records = (
-        ExportedMessage(post_of(conversation, m), m.attached, m.kind == "note") for m in messages
-    )
-    return "".join(f"{to_line(record)}\n" for record in records).encode()
+def _lines(scope: Scope, messages: Sequence[Message]) -> bytes:
+    return "".join(f"{to_line(_record(scope, message))}\n" for message in messages).encode()
+
+
+def _record(scope: Scope, message: Message) -> ExportedMessage:
+    # Keys mean nothing in another database, so the conversations are named by their IDs.
+    drew_on = sorted(scope[key].id for key in message.conversations - {message.conversation})
+    post = post_of(scope[message.conversation], message)
+    return ExportedMessage(post, message.attached, message.kind == "note", tuple(drew_on))

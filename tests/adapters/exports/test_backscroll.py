@@ -25,7 +25,16 @@ def records(draw):
     kind = draw(st.sampled_from(["person", "app", "bot"]))
     post = st.builds(
         Post,
-        place=st.builds(Place, conversations, texts, ids, ids, site=texts),
+        place=st.builds(
+            Place,
+            conversations,
+            texts,
+            ids,
+            ids,
+            site=texts,
+            topic=ids,
+            visibility=st.sampled_from([None, "public", "private"]),
+        ),
         time=times,
         author=st.builds(Author, texts, texts, st.just(kind)),
         text=texts,
@@ -33,7 +42,8 @@ def records(draw):
         addressed=st.booleans(),
         edited=st.none() | times,
     )
-    return ExportedMessage(draw(post), draw(texts), note=kind == "person" and draw(st.booleans()))
+    is_note = kind == "person" and draw(st.booleans())
+    return ExportedMessage(draw(post), draw(texts), is_note, tuple(draw(st.lists(conversations))))
 
 
 @settings(derandomize=True, deadline=None, max_examples=50, database=None)
@@ -70,6 +80,8 @@ def test_a_file_saved_on_windows_is_read(tmp_path):
         (LINE.replace("2024-03-01", "03/01/2024"), "has no valid `time`"),
         (LINE.replace("terminal:x", "general"), "has no valid `conversation`"),
         (LINE.replace("person", "admin"), "has no valid `kind`"),
+        (LINE.replace("{", '{"visibility": "open", '), "has no valid `visibility`"),
+        (LINE.replace("{", '{"drew_on": [3], '), "has no valid `drew_on`"),
     ],
 )
 def test_a_bad_line_is_refused_by_number(tmp_path, line, cause):
