@@ -110,6 +110,12 @@ class Platform(Protocol):
     async def look_up(self, place: Place, message_id: str) -> Post | Gone:
         """A message as it now reads. Gone only if the platform says so: any doubt raises."""
 
+    async def look_up_place(self, place: Place) -> Place:
+        """A channel as it now is, whether or not it is archived. Any doubt raises."""
+
+    async def page_until(self, place: Place, message_id: str) -> Sequence[Post]:
+        """One request's worth of a channel or of `place.thread`, up to and including that ID."""
+
     def history(
         self, place: Place, since: datetime | None, cursor: str | None = None
     ) -> AsyncIterator[HistoryPage]:

@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple
 
 from storage.database import Row, Sql
 
-Setting = Literal["listening_since", "persona", "model", "retention_days", "shares"]
+Setting = Literal[
+    "listening_since", "persona", "model", "retention_days", "shares", "rechecked_until"
+]
 PROFILES = "profiles/"
 """With a space after it, the ID of the conversation that holds its `/memory me` notes."""
 
@@ -59,12 +61,18 @@ class Conversation:
     """Whether an erasure is under way, during which nothing may be read from it."""
 
 
-_SELECT = """
+# A private thread follows its channel's own choice, but not its server's, which is for the public.
+_LISTENING_SINCE = """COALESCE(
+    own.listening_since,
+    CASE WHEN parent.listens_with_server = 0 THEN parent.listening_since END,
+    0
+)"""
+_SELECT = f"""
     SELECT own.key, own.id, own.space, own.name, own.site, own.parent,
         own.size, own.last_seq, own.epoch, own.last_asked,
         COALESCE(own.memory_type, parent.memory_type),
         CASE WHEN own.memory_type IS NULL THEN parent.memory_size ELSE own.memory_size END,
-        COALESCE(own.listening_since, parent.listening_since, 0),
+        {_LISTENING_SINCE},
         COALESCE(own.persona, parent.persona),
         COALESCE(own.model, parent.model),
         COALESCE(own.retention_days, parent.retention_days),
@@ -125,17 +133,32 @@ def enter(sql: Sql, address: Address) -> Conversation:
     return enter(sql, address)
 
 
-def describe(sql: Sql, address: Address) -> Conversation | None:
-    """Like `enter`, but it creates no conversation."""
+def describe(sql: Sql, address: Address, *, is_current: bool = False) -> Conversation | None:
+    """Like `enter`, but it creates no conversation.
+
+    An address may come from an old export or a cache, so unless it `is_current`, it cannot make a
+    channel public again. One that is no longer public leaves its server's listening.
+    """
+    may_open = is_current or address.visibility != "public"
+    visibility = "COALESCE(?, visibility)" if may_open else "COALESCE(visibility, ?)"
     found = sql.rows(
-        """UPDATE conversations SET name = COALESCE(NULLIF(?, ''), name),
+        f"""UPDATE conversations SET name = COALESCE(NULLIF(?, ''), name),
             site = COALESCE(NULLIF(?, ''), site), parent = COALESCE(?, parent),
-            topic = COALESCE(?, topic), visibility = COALESCE(?, visibility)
-        WHERE id = ? RETURNING key""",
+            topic = COALESCE(?, topic), visibility = {visibility}
+        WHERE id = ? RETURNING key, listens_with_server = 1 AND visibility <> 'public'""",
         *(address.name, address.site, address.parent, address.topic, address.visibility),
         address.id,
     )
-    return get(sql, found[0][0]) if found else None
+    if not found:
+        return None
+    key, has_turned_private = found[0]
+    if has_turned_private:
+        sql.run(
+            "UPDATE conversations SET listening_since = NULL, listens_with_server = 0"
+            " WHERE key = ?",
+            key,
+        )
+    return get(sql, key)
 
 
 def lock_space(sql: Sql, space: str) -> None:
@@ -143,11 +166,37 @@ def lock_space(sql: Sql, space: str) -> None:
     sql.lock(f"conversations of {space}")
 
 
+def lock_all(sql: Sql, space: str) -> None:
+    """In the order of their keys, as every write to several conversations must."""
+    lock_space(sql, space)
+    sql.rows("SELECT key FROM conversations WHERE space = ? ORDER BY key FOR UPDATE", space)
+
+
+def is_known(sql: Sql, conversation_id: str) -> bool:
+    """Whether it has a row, or one of its private threads has."""
+    statement = "SELECT 1 FROM conversations WHERE space = ? AND ? IN (id, parent) LIMIT 1"
+    return bool(sql.rows(statement, space_of(conversation_id), conversation_id))
+
+
+def was_used_live(sql: Sql, key: int) -> bool:
+    """Whether the bot has been asked or has listened there, and not only imported it."""
+    return bool(
+        sql.rows(
+            f"""SELECT 1 FROM conversations own LEFT JOIN conversations parent
+                ON parent.id = own.parent
+            WHERE own.key = ? AND (own.last_asked IS NOT NULL OR own.listening_since IS NOT NULL
+                OR {_LISTENING_SINCE} > 0)""",
+            key,
+        )
+    )
+
+
 def is_listening(sql: Sql, address: Address) -> bool:
     """Answers without creating a row, as most channels that the bot can see never need one."""
     rows = sql.rows(
         "SELECT listening_since FROM conversations"
-        " WHERE id IN (?, ?) AND listening_since IS NOT NULL ORDER BY id = ? DESC",
+        " WHERE (id = ? OR id = ? AND listens_with_server = 0) AND listening_since IS NOT NULL"
+        " ORDER BY id = ? DESC",
         address.id,
         address.parent,
         address.id,
@@ -165,7 +214,7 @@ def in_use(sql: Sql) -> list[Conversation]:
 
 
 def listened_to(sql: Sql) -> list[Conversation]:
-    rows = sql.rows(f"{_SELECT} WHERE COALESCE(own.listening_since, parent.listening_since) > 0")
+    rows = sql.rows(f"{_SELECT} WHERE {_LISTENING_SINCE} > 0")
     return [Conversation(*row) for row in rows]
 
 
@@ -189,6 +238,23 @@ def sources_in(sql: Sql, spaces: list[str]) -> list[Conversation]:
         spaces,
     )
     return [source for source in starmap(Conversation, rows) if not source.erasing]
+
+
+def one_of_each_server(sql: Sql) -> list[tuple[str, str]]:
+    """Each server's space, with the ID of any conversation in it."""
+    rows = sql.rows("SELECT space, MIN(id) FROM conversations WHERE space <> id GROUP BY space")
+    return [(space, conversation_id) for space, conversation_id in rows]
+
+
+def first_key(sql: Sql, space: str) -> int:
+    key: int = sql.rows("SELECT MIN(key) FROM conversations WHERE space = ?", space)[0][0]
+    return key
+
+
+def being_rechecked(sql: Sql, keys: list[int]) -> dict[int, int]:
+    """By key, how far back each unfinished comparison with the platform has got."""
+    statement = "SELECT key, rechecked_until FROM conversations WHERE key IN ?"
+    return {key: until for key, until in sql.rows(statement, keys) if until is not None}
 
 
 def choose_type(sql: Sql, key: int, name: str, size: int | None) -> Conversation:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from storage.database import Sql
 
 _IS_JOB = "conversation = ? AND kind = ? AND subject = ?"
+_IS_IN_SPACE = "kind = ? AND conversation IN (SELECT key FROM conversations WHERE space = ?)"
 
 
 class Job(NamedTuple):
@@ -78,10 +79,22 @@ def unfinished(sql: Sql, kind: str, now: int) -> list[tuple[Job, str]]:
     return [(Job(key, kind, subject), conversation_id) for key, subject, conversation_id in rows]
 
 
-def save_progress(sql: Sql, job: Job, progress: str) -> None:
-    sql.run(f"UPDATE leases SET progress = ? WHERE {_IS_JOB}", progress, *job)
+def save_progress(sql: Sql, job: Job, progress: str, owner: str | None = None) -> bool:
+    """False if the job has been cancelled, or is no longer that owner's."""
+    statement = f"UPDATE leases SET progress = ? WHERE {_IS_JOB} AND owner = COALESCE(?, owner)"
+    return sql.run(statement, progress, *job, owner) == 1
 
 
 def progress(sql: Sql, job: Job) -> str:
     rows = sql.rows(f"SELECT progress FROM leases WHERE {_IS_JOB}", *job)
     return rows[0][0] if rows else ""
+
+
+def count_in(sql: Sql, space: str, kind: str) -> int:
+    """The jobs of a kind that are waiting or under way in a server."""
+    count: int = sql.rows(f"SELECT COUNT(*) FROM leases WHERE {_IS_IN_SPACE}", kind, space)[0][0]
+    return count
+
+
+def cancel_in(sql: Sql, space: str, kind: str) -> None:
+    sql.run(f"DELETE FROM leases WHERE {_IS_IN_SPACE}", kind, space)

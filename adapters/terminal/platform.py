@@ -110,6 +110,12 @@ class TerminalPlatform:
     async def look_up(self, place: Place, message_id: str) -> Post:
         raise PlatformError("A terminal keeps no messages of its own.")
 
+    async def look_up_place(self, place: Place) -> Place:
+        raise PlatformError("A terminal has no channels.")
+
+    async def page_until(self, place: Place, message_id: str) -> Sequence[Post]:
+        raise PlatformError("A terminal keeps no messages of its own.")
+
     def history(
         self, place: Place, since: datetime | None, cursor: str | None = None
     ) -> AsyncIterator[HistoryPage]:

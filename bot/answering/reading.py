@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 from adapters.platform import Platform, PlatformError
 from adapters.posts import Post
@@ -11,6 +12,7 @@ from bot.limits.meter import MeteredModel
 from bot.runtime.services import Services
 from memory.model import Image, ModelError, Turn
 from storage.messages.appending import NewMessage
+from storage.messages.attached import with_title
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +40,10 @@ async def read_surroundings(
                 services, platform, post, asker_id=question.author.id, images=False
             )
             new = new._replace(attached=files.text)
+        if titles := [part.text for part in post.parts if part.kind == "title"]:
+            # A post that version 0.1 stored has no title, and its stored copy is what is shown.
+            add_title = partial(with_title, title=storable(titles[0]))
+            await services.forgetting.attach(post.place.conversation, post.id, add_title)
         new_messages.append(new)
     return new_messages
 

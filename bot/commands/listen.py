@@ -5,7 +5,7 @@ from bot.commands.command import Command, CommandCall, Refusal, always
 from bot.ingest import history
 from bot.limits.access import is_local
 from bot.output.wording import counted, literal
-from storage import clock, conversations
+from storage import clock, listening
 from storage.leases import Job
 from storage.messages.appending import Tally
 
@@ -18,12 +18,15 @@ async def listen(call: CommandCall) -> str:
     state, who = call.arguments["state"].lower(), literal(call.author.name)
     if state not in STATES:
         raise Refusal("Write `/memory listen on` or `/memory listen off`.")
+    write, key = call.services.database.write, call.conversation.key
     if (state == "on") == bool(call.conversation.listening_since):
+        # It is still recorded as the channel's own choice, which outranks `/memory everywhere`.
+        await write(listening.keep if state == "on" else listening.stop, key)
         other = "off" if state == "on" else "on"
         return f"Listening is already {state} here. `/memory listen {other}` changes that."
     if state == "off":
         # Stopping must work even where the bot can no longer post.
-        await _set_listening_since(call, 0)
+        await write(listening.stop, key)
         with suppress(Refusal):
             await call.announce(f"{who} turned listening off. I store only what is said to me.")
         return "Listening is off. What I heard stays; `/memory forget all` erases it."
@@ -32,13 +35,8 @@ async def listen(call: CommandCall) -> str:
         f"{who} turned listening on: I now store every message in this channel, to answer from "
         f"later. `/memory optout` keeps yours out. {caveat}".strip()
     )
-    await _set_listening_since(call, clock.now())
+    await write(listening.start, key, bool(caveat))
     return "Listening is on. `/memory backfill` reads in the earlier messages."
-
-
-async def _set_listening_since(call: CommandCall, time: int) -> None:
-    key = call.conversation.key
-    await call.services.database.write(conversations.configure, key, "listening_since", time)
 
 
 async def backfill(call: CommandCall) -> str:
@@ -50,7 +48,7 @@ async def backfill(call: CommandCall) -> str:
     days = int(call.arguments.get("days", 0))
     since = clock.now() - days * clock.DAY if 0 < days <= MOST_DAYS else None
     job = Job(call.conversation.key, history.BACKFILL_JOB)
-    if not await services.leases.take(job, str(history.Bookmark(since))):
+    if not await services.leases.take(job, str(history.Bookmark(since, admin=call.author.id))):
         raise Refusal("A backfill is already running here. Wait for it to finish.")
 
     async def progress(tally: Tally) -> None:

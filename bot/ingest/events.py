@@ -11,18 +11,16 @@ from adapters.platform import Platform
 from adapters.posts import Place, Post
 from bot.answering.responder import Responder
 from bot.commands.dispatch import dispatch
+from bot.ingest import changes, channels, everywhere
 from bot.ingest.conversion import address_of, new_message_of
-from bot.ingest.history import apply_edit
 from bot.ingest.listening import Listening
 from bot.ingest.message_files import erase_file
 from bot.limits import access
 from bot.runtime.services import Services
 from bot.runtime.tasks import Tasks, contained
-from storage import clock, conversations, memberships
-from storage.conversations import Address
+from storage import clock, conversations, memberships, servers
 from storage.database import StorageError
 from storage.messages import appending
-from storage.messages.erasing import Selection
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +37,8 @@ def _event(
 
     @wraps(handle)
     async def handler(events: "Events", /, *args: P.args, **kwargs: P.kwargs) -> None:
+        if events.under_way.closed:
+            return
         with events.under_way.joined():
             await contained(handle(events, *args, **kwargs))
 
@@ -59,6 +59,7 @@ class Events:
         self._on_connected = on_connected
         self._listening = Listening(services)
         self._spaces_noted: set[str] = set()
+        self._seen_external: set[str] = set()
         self.under_way = Tasks()
 
     @_event
@@ -81,9 +82,20 @@ class Events:
             note = partial(self._services.database.write, memberships.note, space, platform.me.id)
             self.under_way.start(partial(_retry, note))
 
+    def _notice_sharing(self, platform: Platform, place: Place) -> None:
+        """A Slack app that lacks the event for it learns of sharing only from a message."""
+        if not place.external:
+            self._seen_external.discard(place.conversation)
+        elif place.conversation not in self._seen_external:
+            self._seen_external.add(place.conversation)
+            if access.serves_place(self._services.settings, place):
+                tell = partial(channels.tell_if_listening, self._services, platform, place)
+                self.under_way.start(tell)
+
     @_event
     async def on_post(self, platform: Platform, post: Post) -> None:
         self._note_membership(platform, post.place)
+        self._notice_sharing(platform, post.place)
         settings = self._services.settings
         if post.addressed and access.may_use(settings, platform, post.place, post.author):
             await self._listening.caught_up(post.place.conversation)
@@ -101,7 +113,7 @@ class Events:
     async def on_edit(self, post: Post) -> None:
         await self._listening.caught_up(post.place.conversation)
         await _retry(lambda: self._outrun_original(post))
-        await _retry(lambda: apply_edit(self._services, post))
+        await _retry(lambda: changes.apply_edit(self._services, post))
 
     async def _outrun_original(self, edit: Post) -> None:
         """A quick edit can overtake its message. Stored first, it is the version that stays."""
@@ -116,8 +128,7 @@ class Events:
 
     @_event
     async def on_delete(self, conversation: str, message_ids: Sequence[str]) -> None:
-        address, selection = Address(conversation), Selection(ids=message_ids)
-        await _retry(lambda: self._services.forgetting.erase(address, selection))
+        await _retry(lambda: changes.erase_messages(self._services, conversation, message_ids))
 
     @_event
     async def on_file_delete(self, space: str, file_id: str) -> None:
@@ -125,17 +136,16 @@ class Events:
 
     @_event
     async def on_channel_change(self, platform: Platform, place: Place) -> None:
-        write = self._services.database.write
-        await _retry(lambda: write(conversations.describe, address_of(place)))
+        await _retry(lambda: channels.follow(self._services, platform, place))
 
     @_event
     async def on_thread_delete(self, conversation: str, thread: str) -> None:
         await self._listening.caught_up(conversation)
-        await _retry(lambda: self._services.forgetting.erase_thread(conversation, thread))
+        await _retry(lambda: changes.erase_thread(self._services, conversation, thread))
 
     @_event
     async def on_channel_delete(self, conversation: str) -> None:
-        await _retry(lambda: self._services.forgetting.erase_channel(conversation))
+        await _retry(lambda: changes.erase_channel(self._services, conversation))
 
     @_event
     async def on_channel_move(self, conversation: str, new_conversation: str) -> None:
@@ -147,6 +157,9 @@ class Events:
         await self._leave(space)
 
     async def _leave(self, space: str) -> None:
+        write = self._services.database.write
+        await _retry(lambda: write(everywhere.turn_off, space))
+        await _retry(lambda: write(servers.forget, space))
         await _retry(lambda: self._services.forgetting.erase_space(space))
         self._spaces_noted.discard(space)
 

@@ -3,20 +3,24 @@
 import json
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from adapters.platform import Platform
+from adapters.platform import Platform, PlatformError
 from adapters.posts import Post
+from bot.ingest import changes
 from bot.ingest.conversion import new_message_of, place_of
-from bot.output.wording import tallied, url_of
+from bot.output.wording import literal, tallied, url_of
 from bot.runtime.services import Services
+from bot.runtime.tasks import contained
 from storage import clock, conversations, leases
 from storage.conversations import Address, Conversation
+from storage.database import Sql, StorageError
 from storage.leases import Job
-from storage.messages import appending, attached, log
+from storage.messages import appending, log
 from storage.messages.appending import Tally
 from storage.messages.erasing import Selection
-from storage.messages.message import END, Message
+from storage.messages.message import END
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +29,7 @@ GAP_JOB = "gap"
 RECHECKED_MESSAGES = 100
 # Further back, a message may be missing only because Slack's free plan hides it.
 RECHECKED_AGE = 30 * clock.DAY
+UNEXPECTED = "Something went wrong on my side; the bot's log has the details."
 
 Progress = Callable[[Tally], Awaitable[None]]
 
@@ -35,65 +40,100 @@ class Bookmark:
 
     since: int | None
     cursor: str | None = None
+    admin: str | None = None
+    """The ID of whoever asked for it."""
+    attempts: int = 0
 
     def __str__(self) -> str:
         return json.dumps(asdict(self))
 
 
-async def read_bookmark(services: Services, job: Job) -> Bookmark:
-    return Bookmark(**json.loads(await services.database.read(leases.progress, job)))
+def bookmark_of(sql: Sql, job: Job) -> Bookmark | None:
+    """None if the job has been cancelled."""
+    saved = leases.progress(sql, job)
+    return Bookmark(**json.loads(saved)) if saved else None
 
 
 async def backfill(
     services: Services, platform: Platform, job: Job, progress: Progress | None = None
 ) -> str:
-    """Do a backfill job that has been taken, and say how it went.
-
-    Without `progress` it is being resumed, and its command is gone, so the channel is told.
-    """
-    tally = await _read_back(services, platform, job, progress)
+    """Do a backfill job that has been taken, and say how it went."""
+    async with services.leases.doing(job):
+        tally = await read_back(services, platform, job, progress)
     conversation = await services.database.read(conversations.get, job.conversation)
-    await services.recall.index(conversation)
     if not conversation.listening_since:
         return f"Backfill stopped, as listening was turned off: {tallied(tally)}."
     outcome = f"Backfill finished: {tallied(tally)}."
     if tally.skipped:
         outcome += " I skip what was erased, opted out, or is past the retention period."
-    if progress is None:
-        await platform.announce(
-            place_of(conversation), "The backfill that a restart interrupted has finished."
-        )
     return outcome
 
 
-async def _read_back(
-    services: Services, platform: Platform, job: Job, progress: Progress | None
+async def resume_backfill(services: Services, platform: Platform, job: Job) -> None:
+    """Its command is gone, so the channel is told that it is done, or its admin that it failed."""
+    read = services.database.read
+    bookmark = await read(bookmark_of, job)
+    try:
+        await backfill(services, platform, job)
+    except Exception as error:
+        conversation = await read(conversations.get, job.conversation)
+        reason = error if isinstance(error, PlatformError | StorageError) else UNEXPECTED
+        failure = (
+            f"The backfill of #{literal(conversation.name)} failed after a restart. {reason} "
+            "Run `/memory backfill` there again."
+        )
+        await contained(tell(platform, bookmark.admin if bookmark else None, conversation, failure))
+        raise
+    conversation = await read(conversations.get, job.conversation)
+    if conversation.listening_since:
+        await platform.announce(
+            place_of(conversation), "The backfill that a restart interrupted has finished."
+        )
+
+
+async def tell(
+    platform: Platform, person_id: str | None, conversation: Conversation, text: str
+) -> None:
+    """By DM or, as a person can refuse those, in the channel where they asked."""
+    if person_id:
+        with suppress(PlatformError):
+            return await platform.send_direct(person_id, text)
+    return await platform.announce(place_of(conversation), text)
+
+
+async def read_back(
+    services: Services, platform: Platform, job: Job, progress: Progress | None = None
 ) -> Tally:
+    """Store a channel's history from a held job's bookmark on, while the job and listening last."""
     database, tally = services.database, Tally()
-    async with services.leases.doing(job):
-        bookmark = await read_bookmark(services, job)
+    if (bookmark := await database.read(bookmark_of, job)) is None:
+        return tally
+    conversation = await database.read(conversations.get, job.conversation)
+    since = None if bookmark.since is None else clock.to_datetime(bookmark.since)
+    async for page in platform.history(place_of(conversation), since, bookmark.cursor):
         conversation = await database.read(conversations.get, job.conversation)
-        since = None if bookmark.since is None else clock.to_datetime(bookmark.since)
-        async for page in platform.history(place_of(conversation), since, bookmark.cursor):
-            conversation = await database.read(conversations.get, job.conversation)
-            if not conversation.listening_since:
-                break
-            tally.include(await _store(services, conversation, page.posts))
-            bookmark.cursor = page.cursor
-            await database.write(leases.save_progress, job, str(bookmark))
-            if progress:
-                await progress(tally)
+        if not conversation.listening_since:
+            break
+        tally.include(await _store(services, conversation, page.posts))
+        bookmark.cursor = page.cursor
+        if not await database.write(
+            leases.save_progress, job, str(bookmark), services.leases.owner
+        ):
+            break
+        if progress:
+            await progress(tally)
+    await services.recall.index(await database.read(conversations.get, job.conversation))
     return tally
 
 
-async def mark_gap(services: Services, conversation: Conversation) -> None:
-    """Note where a gap may begin, before new messages hide the place."""
-    database = services.database
-    latest = await database.read(log.preceding, conversation, END, RECHECKED_MESSAGES)
-    last_heard = max([conversation.listening_since, *(message.time for message in latest[:1])])
-    rechecked_from = max(latest[-1].time, clock.now() - RECHECKED_AGE) if latest else last_heard
-    bookmark = Bookmark(min(last_heard, rechecked_from))
-    await database.write(leases.offer, Job(conversation.key, GAP_JOB), str(bookmark))
+def mark_gaps(sql: Sql, listened: Sequence[Conversation]) -> None:
+    """Note where a gap may begin in each, before new messages hide the place."""
+    for conversation in listened:
+        latest = log.preceding(sql, conversation, END, RECHECKED_MESSAGES)
+        last_heard = max([conversation.listening_since, *(message.time for message in latest[:1])])
+        rechecked_from = max(latest[-1].time, clock.now() - RECHECKED_AGE) if latest else last_heard
+        bookmark = Bookmark(min(last_heard, rechecked_from))
+        leases.offer(sql, Job(conversation.key, GAP_JOB), str(bookmark))
 
 
 async def fill_gap(services: Services, platform: Platform, job: Job) -> None:
@@ -101,9 +141,10 @@ async def fill_gap(services: Services, platform: Platform, job: Job) -> None:
     database = services.database
     async with services.leases.doing(job):
         conversation = await database.read(conversations.get, job.conversation)
-        if not conversation.listening_since:
+        bookmark = await database.read(bookmark_of, job)
+        if not (bookmark and conversation.listening_since):
             return
-        since = (await read_bookmark(services, job)).since or conversation.listening_since
+        since = bookmark.since or conversation.listening_since
         stored = await database.read(
             log.following, conversation, (since, 0), 2 * RECHECKED_MESSAGES
         )
@@ -119,8 +160,8 @@ async def fill_gap(services: Services, platform: Platform, job: Job) -> None:
                 services, conversation, [p for p in page.posts if p.time >= listening_since]
             )
             for post in page.posts:
-                if (message := unseen.pop(post.id, None)) and _was_edited(message, post):
-                    await apply_edit(services, post)
+                if message := unseen.pop(post.id, None):
+                    await changes.compare(services, message, post)
         # History may leave out a thread that began before it, so its messages prove nothing.
         deleted = [
             message.id
@@ -130,24 +171,6 @@ async def fill_gap(services: Services, platform: Platform, job: Job) -> None:
         ]
         if deleted:
             await services.forgetting.erase(Address(conversation.id), Selection(ids=deleted))
-
-
-async def apply_edit(services: Services, post: Post) -> None:
-    database = services.database
-    conversation = await database.read(conversations.find, post.place.conversation)
-    if conversation is None:
-        return
-    new = new_message_of(post)
-    for old in await database.read(log.by_ids, conversation, [post.id]):
-        new = new._replace(attached=attached.after_edit(old.attached, new.attached))
-    await services.forgetting.edit(conversation, new)
-
-
-def _was_edited(message: Message, post: Post) -> bool:
-    """Text alone cannot tell: it also differs when someone mentioned in it has been renamed."""
-    if message.kind == "bot" or post.edited is None:
-        return False
-    return clock.from_datetime(post.edited) != message.edited
 
 
 async def _store(services: Services, conversation: Conversation, posts: Sequence[Post]) -> Tally:

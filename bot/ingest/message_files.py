@@ -1,6 +1,5 @@
 """Keeps the text of a message's files with the message, for as long as each file exists."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -35,7 +34,7 @@ async def read_files(
     person_id = asker_id or post.author.id
     read = await read_attachments(platform, post.attachments, person_id, images=images)
     with_text = partial(attached.with_file_text, source=storable(read.text))
-    await _revise(services, conversation_id, post.id, with_text)
+    await services.forgetting.attach(conversation_id, post.id, with_text)
     return replace(read, text=with_text(attached_of(post)))
 
 
@@ -44,7 +43,7 @@ async def save_description(
 ) -> None:
     """`described` is what was attached to the message when its images were looked at."""
     change = partial(attached.with_description, described=described, description=description)
-    await _revise(services, conversation_id, message_id, change)
+    await services.forgetting.attach(conversation_id, message_id, change)
 
 
 async def erase_file(services: Services, space: str, file_id: str) -> None:
@@ -58,24 +57,11 @@ async def erase_file(services: Services, space: str, file_id: str) -> None:
             await services.forgetting.edit(conversation, edit)
         else:
             change = partial(_without, header_hash=use.header_hash)
-            await _revise(services, use.conversation, use.message_id, change)
+            await services.forgetting.attach(use.conversation, use.message_id, change)
     if uses:
         await database.write(files.forget, space, file_id)
 
 
 def _without(stored: str, header_hash: int) -> str:
-    staying = [
-        attached.Piece(piece.header) if piece.is_file else piece
-        for piece in attached.split(stored)
-        if files.hash_of(piece.header) != header_hash
-    ]
-    return attached.after_edit(stored, attached.joined(staying))
-
-
-async def _revise(
-    services: Services, conversation_id: str, message_id: str, change: Callable[[str], str]
-) -> None:
-    database = services.database
-    if conversation := await database.read(conversations.find, conversation_id):
-        for message in await database.read(log.by_ids, conversation, [message_id]):
-            await services.forgetting.attach(conversation_id, message_id, change(message.attached))
+    staying = [p for p in attached.split(stored) if files.hash_of(p.header) != header_hash]
+    return attached.with_only(stored, staying)

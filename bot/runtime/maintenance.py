@@ -1,18 +1,20 @@
 """Work that no event asks for: leases, unfinished jobs, retention and scrubbing."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
+from typing import Any
 
 from adapters.platform import Platform
 from bot.answering.responder import MOST_IN_FLIGHT, Responder
-from bot.ingest import history
+from bot.ingest import channels, everywhere, history
 from bot.ingest.conversion import place_of
-from bot.ingest.rechecking import recheck
+from bot.ingest.rechecking import RECHECK_JOB, recheck
 from bot.limits import access
 from bot.runtime.services import Services
-from bot.runtime.tasks import Tasks, contained
+from bot.runtime.tasks import Tasks, contained, repeated
 from memory.leases import RENEWAL_SECONDS
 from storage import clock, conversations, leases, usage
 from storage.leases import Job
@@ -21,7 +23,16 @@ from storage.messages.questions import REPLY_JOB
 RESUME_SECONDS = 2
 SCRUB_SECONDS = 15
 RETENTION_SECONDS = 300
+# Events are also lost while the bot is out of a channel, so these checks never end.
+REFRESH_SECONDS = 3600
+RECHECK_SECONDS = 24 * 3600
+GAPS_A_WRITE = 20
 SPENDING_KEPT = 35 * clock.DAY
+
+_PLATFORM_JOBS = (
+    *(REPLY_JOB, RECHECK_JOB, history.GAP_JOB, history.BACKFILL_JOB),
+    *(everywhere.JOIN_JOB, everywhere.READ_JOB, everywhere.REPORT_JOB),
+)
 
 
 @asynccontextmanager
@@ -31,11 +42,12 @@ async def maintained(services: Services) -> AsyncIterator[Tasks]:
     await contained(expire(services))
     tasks.repeat(services.leases.renew, RENEWAL_SECONDS)
     tasks.repeat(services.database.scrub, SCRUB_SECONDS)
+    tasks.repeat(services.forgetting.catch_up, SCRUB_SECONDS)
     tasks.repeat(lambda: expire(services), RETENTION_SECONDS)
     try:
         yield tasks
     finally:
-        await tasks.wind_up()
+        await tasks.close()
 
 
 async def expire(services: Services) -> None:
@@ -55,32 +67,39 @@ class Recovery:
         self._responder = responder
         self._platforms = platforms
         self._tasks = tasks
-        self._rechecks: dict[str, asyncio.Task[None]] = {}
+        self._checks: dict[str, asyncio.Future[Any]] = {}
+        self._being_set_up: set[tuple[str, str]] = set()
 
     def start(self) -> None:
-        for work in (self._replies, self._gaps, self._backfills, self._services.upkeep.resume):
+        for work in (self._replies, self._gaps, self._backfills, self._everywhere):
             self._tasks.repeat(work, RESUME_SECONDS)
+        self._tasks.repeat(self._services.upkeep.resume, RESUME_SECONDS)
 
     async def on_connected(self, platform: Platform) -> None:
         services = self._services
         if not services.database.shared:
-            for kind in (REPLY_JOB, history.GAP_JOB, history.BACKFILL_JOB):
+            for kind in _PLATFORM_JOBS:
                 await services.database.write(
                     leases.expire, kind, platform.name, services.leases.owner
                 )
-        for conversation in await services.database.read(conversations.listened_to):
-            place = place_of(conversation)
-            if platform.serves(conversation.id) and access.serves_place(services.settings, place):
-                await history.mark_gap(services, conversation)
+        listened = [
+            each
+            for each in await services.database.read(conversations.listened_to)
+            if platform.serves(each.id) and access.serves_place(services.settings, place_of(each))
+        ]
+        for start in range(0, len(listened), GAPS_A_WRITE):
+            await services.database.write(history.mark_gaps, listened[start : start + GAPS_A_WRITE])
         await self._replies()
-        self._tasks.start(partial(self._recheck, platform))
+        self._tasks.start(partial(self._check, platform))
 
-    async def _recheck(self, platform: Platform) -> None:
+    async def _check(self, platform: Platform) -> None:
         """A new break makes what has been checked doubtful again, so it starts over."""
-        if earlier := self._rechecks.get(platform.name):
+        if earlier := self._checks.get(platform.name):
             earlier.cancel()
-        self._rechecks[platform.name] = asyncio.create_task(recheck(self._services, platform))
-        await self._rechecks[platform.name]
+        refreshing = repeated(partial(channels.refresh, self._services, platform), REFRESH_SECONDS)
+        rechecking = repeated(partial(recheck, self._services, platform), RECHECK_SECONDS)
+        self._checks[platform.name] = asyncio.gather(refreshing, rechecking, return_exceptions=True)
+        await self._checks[platform.name]
 
     async def _unfinished(self, kind: str) -> list[tuple[Platform, Job]]:
         return [
@@ -104,4 +123,29 @@ class Recovery:
     async def _backfills(self) -> None:
         for platform, job in await self._unfinished(history.BACKFILL_JOB):
             if await self._services.leases.take_over(job):
-                self._tasks.start(partial(history.backfill, self._services, platform, job))
+                self._tasks.start(partial(history.resume_backfill, self._services, platform, job))
+
+    async def _everywhere(self) -> None:
+        for platform, job in await self._unfinished(everywhere.REPORT_JOB):
+            if await self._services.leases.take_over(job):
+                self._tasks.start(partial(everywhere.resume_report, self._services, platform, job))
+        # Each server has its own queues, so a large one holds up no other.
+        queues: dict[tuple[str, str], list[tuple[Platform, Job]]] = defaultdict(list)
+        for kind in (everywhere.JOIN_JOB, everywhere.READ_JOB):
+            for job, conversation_id in await self._services.leases.unfinished(kind):
+                queue = queues[conversations.space_of(conversation_id), kind]
+                queue += ((each, job) for each in self._platforms if each.serves(conversation_id))
+        for name in queues.keys() - self._being_set_up:
+            self._being_set_up.add(name)
+            self._tasks.start(partial(self._set_up, name, iter(queues[name])))
+
+    async def _set_up(self, name: tuple[str, str], queue: Iterator[tuple[Platform, Job]]) -> None:
+        async def work() -> None:
+            for platform, job in queue:
+                if platform.connected and await self._services.leases.take_over(job):
+                    await everywhere.work(self._services, platform, job)
+
+        await asyncio.gather(
+            *(contained(work()) for _ in range(everywhere.AT_ONCE)), return_exceptions=True
+        )
+        self._being_set_up.discard(name)

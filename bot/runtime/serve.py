@@ -33,7 +33,8 @@ async def serve(services: Services, platforms: Sequence[Platform], stop: asyncio
         if not (await services.models.get()).configured:
             logger.warning("With no model, answers only quote memory. See `backscroll doctor`.")
         events = Events(services, responder, recovery.on_connected)
-        runs = asyncio.gather(*(_run(platform, events) for platform in platforms))
+        # With `return_exceptions`, cancelling it waits for every platform, and not just the first.
+        runs = asyncio.gather(*(_run(each, events) for each in platforms), return_exceptions=True)
         recovery.start()
         tasks.repeat(DailyDigests(services, platforms).send_due, DIGEST_SECONDS)
         stopping = asyncio.create_task(stop.wait())
@@ -47,9 +48,11 @@ async def serve(services: Services, platforms: Sequence[Platform], stop: asyncio
             await responder.in_flight.wind_up(REPLY_GRACE_SECONDS)
             await events.under_way.wind_up(EVENT_GRACE_SECONDS)
         finally:
+            # Work ends before the platforms do, or it would take their leaving for a failure.
+            await tasks.close()
             runs.cancel()
             await asyncio.gather(runs, return_exceptions=True)
-            await events.under_way.wind_up()
+            await events.under_way.close()
     return stop.is_set()
 
 

@@ -21,14 +21,24 @@ async def contained(work: Awaitable[object]) -> None:
         logger.exception("Unexpected failure.")
 
 
+async def repeated(work: Callable[[], Awaitable[object]], seconds: float) -> None:
+    while True:
+        await contained(work())
+        await asyncio.sleep(seconds)
+
+
 class Tasks:
     def __init__(self) -> None:
         self._running: set[asyncio.Task[object]] = set()
+        self.closed = False
 
     def __len__(self) -> int:
         return len(self._running)
 
     def start(self, work: Callable[[], Awaitable[object]]) -> None:
+        if self.closed:
+            return
+
         async def run() -> None:
             await contained(work())
 
@@ -37,12 +47,7 @@ class Tasks:
         task.add_done_callback(self._running.discard)
 
     def repeat(self, work: Callable[[], Awaitable[object]], seconds: float) -> None:
-        async def forever() -> None:
-            while True:
-                await contained(work())
-                await asyncio.sleep(seconds)
-
-        self.start(forever)
+        self.start(lambda: repeated(work, seconds))
 
     @contextmanager
     def joined(self) -> Iterator[None]:
@@ -54,6 +59,11 @@ class Tasks:
             yield
         finally:
             self._running.discard(task)
+
+    async def close(self) -> None:
+        """End them all, and start no more, so that none outlives what it works with."""
+        self.closed = True
+        await self.wind_up()
 
     async def wind_up(self, grace_seconds: float = 0) -> None:
         """Wait for those now running, then cancel any that is left."""

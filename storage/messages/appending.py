@@ -77,7 +77,9 @@ def overhear(sql: Sql, address: Address, new_messages: Sequence[NewMessage]) -> 
     """Add messages that were not addressed to the bot, if it is listening. Returns how many."""
     if not conversations.is_listening(sql, address):
         return 0
-    return append(sql, conversations.enter(sql, address), new_messages).added
+    # The address may bring the news that the channel has turned private.
+    conversation = conversations.enter(sql, address)
+    return append(sql, conversation, new_messages).added if conversation.listening_since else 0
 
 
 def admissible(

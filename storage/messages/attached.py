@@ -12,6 +12,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+TITLE = "[thread title]"
+
 _HEADER = re.compile(
     r"^(\[(?:(?:file|image): .*|forwarded(?: from .*)?|link preview(?:: .*)?|thread title)\])$",
     re.MULTILINE,
@@ -39,6 +41,10 @@ class Piece(NamedTuple):
     @property
     def is_file(self) -> bool:
         return self.is_image or self.header.startswith("[file: ")
+
+    @property
+    def is_preview(self) -> bool:
+        return self.header.startswith("[link preview")
 
 
 def escaped(text: str) -> str:
@@ -88,3 +94,26 @@ def after_edit(stored: str, current: str) -> str:
         files = [piece for piece in files[:-1] if not piece.is_image]
     # Nothing shows which of two files with one name is gone, so neither keeps its text.
     return with_file_text(current, joined(p for p in files if p.header not in removed))
+
+
+def without_removed(stored: str, current: str) -> str:
+    """Drop the files and previews that `current` lacks, and add nothing from it."""
+    present = Counter(piece.header for piece in split(current))
+    staying = []
+    for piece in split(stored):
+        present[piece.header] -= 1
+        if present[piece.header] >= 0 or not (piece.is_file or piece.is_preview):
+            staying.append(piece)
+    return with_only(stored, staying)
+
+
+def with_only(stored: str, staying: list[Piece]) -> str:
+    if staying == split(stored):
+        return stored
+    return after_edit(stored, joined(Piece(p.header) if p.is_file else p for p in staying))
+
+
+def with_title(attached: str, title: str) -> str:
+    if any(piece.header == TITLE for piece in split(attached)):
+        return attached
+    return joined([Piece(TITLE, escaped(title)), *split(attached)])

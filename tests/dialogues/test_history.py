@@ -148,3 +148,16 @@ async def test_a_resumed_backfill_tells_the_channel_when_it_is_done(bot):
     await bot.start()
     await until(lambda: "has finished" in bot.chat.bot_messages(bot.general)[-1].text)
     assert await bot.stored() == ["long ago"]
+
+
+async def test_a_resumed_backfill_that_fails_tells_its_admin(discord):
+    await discord.command("/memory listen on")
+    database = discord.services.database
+    conversation = await database.read(conversations.find, discord.general.conversation)
+    discord.chat.deny(discord.general, "read_message_history")
+    bookmark = Bookmark(None, admin=discord.ada.id)
+    await database.write(leases.offer, Job(conversation.key, BACKFILL_JOB), str(bookmark))
+    await discord.start()
+    (told,) = await until(lambda: discord.chat.bot_messages(discord.chat.dm(discord.ada)))
+    assert "#general failed" in told.text
+    assert "Read Message History" in told.text

@@ -1,11 +1,15 @@
-"""Deletions and edits that the bot was not told of, in channels where it does not listen."""
+"""Deletions and edits that the bot was not told of."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bot.ingest import rechecking
 from bot.runtime import maintenance
-from storage import clock
+from storage import clock, conversations
 from storage.conversations import Address
-from storage.messages import questions
+from storage.messages import appending, questions
 from storage.messages.appending import NewMessage
 from storage.usage import Rate
 from tests.harness import until
@@ -17,6 +21,7 @@ LOOK_UP = ("GET", "/channels/{channel_id}/messages/{message_id}")
 def away(monkeypatch):
     """Stops the bot, and gives a way to start it that waits for the check to end."""
     finished, recheck = [], maintenance.recheck
+    monkeypatch.setattr(rechecking, "PAUSE_SECONDS", 0)
 
     async def counted(*arguments):
         await recheck(*arguments)
@@ -24,6 +29,7 @@ def away(monkeypatch):
 
     async def stop(bot):
         await bot.stop()
+        finished.clear()
         monkeypatch.setattr(maintenance, "recheck", counted)
         if hasattr(bot.chat, "sockets"):
             bot.chat.sockets.retry_after = 3600
@@ -95,11 +101,109 @@ async def test_nothing_is_erased_on_a_doubt(bot, away, doubt):
     assert await bot.stored() == ["stays", "OK"]
 
 
-async def test_only_the_latest_questions_are_asked_about(discord, away, monkeypatch):
+async def test_the_latest_questions_are_asked_about_first_and_once(discord, away, monkeypatch):
     monkeypatch.setattr("bot.ingest.rechecking.MOST_RECHECKED", 2)
     asked = [await discord.ask("hi", where=discord.chat.channel(name)) for name in "abc"]
     come_back = await away(discord)
     discord.chat.requests.clear()
     await come_back()
     requests = [r for r in discord.chat.requests if (r.method, r.route) == LOOK_UP]
-    assert [request.ids["message_id"] for request in requests] == [asked[2].id, asked[1].id]
+    ids = [request.ids["message_id"] for request in requests]
+    assert ids[:2] == [asked[2].id, asked[1].id]
+    assert [ids.count(question.id) for question in asked] == [1, 1, 1]
+
+
+async def backfilled(bot, count):
+    """Messages that are an hour apart, and over a year old."""
+    start = datetime.now(UTC) - timedelta(500)
+    times = (start + timedelta(hours=number) for number in range(count))
+    seeded = [bot.chat.seed(bot.general, bot.bo, f"m{n}.", time=t) for n, t in enumerate(times)]
+    inside = start + timedelta(minutes=130)
+    seeded.append(bot.chat.seed(bot.general, bot.bo, "inside", time=inside, thread=seeded[2]))
+    await bot.command("/memory listen on")
+    await bot.command("/memory backfill", containing="finished")
+    return seeded
+
+
+async def test_old_messages_are_checked_by_the_page_where_the_bot_listens(bot, away):
+    seeded = await backfilled(bot, 250)
+    expected = set(await bot.stored()) - {"m0.", "m7.", "m149.", "inside"} | {"changed"}
+    come_back = await away(bot)
+    for said in seeded[0], seeded[149], seeded[-1]:
+        await bot.chat.delete(said)
+    await bot.chat.edit(seeded[7], "changed")
+    bot.chat.requests.clear()
+    await come_back()
+    assert set(await bot.stored()) == expected
+    assert len(bot.chat.requests) < 40
+
+
+async def test_and_one_by_one_where_it_no_longer_does(bot, away, monkeypatch):
+    seeded = await backfilled(bot, 4)
+    await bot.command("/memory listen off")
+    monkeypatch.delattr(type(bot.platform), "page_until")
+    come_back = await away(bot)
+    await bot.chat.delete(seeded[1])
+    await come_back()
+    assert await bot.stored() == ["m0.", "m2.", "inside", "m3."]
+
+
+async def test_a_check_goes_on_where_it_stopped_and_then_starts_over(discord, away, monkeypatch):
+    await backfilled(discord, 5)
+    await (await away(discord))()
+    monkeypatch.setattr(rechecking, "BATCH", 2)
+    checked, check = [], rechecking._Recheck._check
+
+    async def stalling(self, conversation, messages, by_page):
+        checked.append([message.text for message in messages])
+        await (asyncio.Event().wait() if len(checked) == 2 else asyncio.sleep(0))
+        await check(self, conversation, messages, by_page=by_page)
+
+    monkeypatch.setattr(rechecking._Recheck, "_check", stalling)
+    await discord.start()
+    await until(lambda: len(checked) == 2)
+    await (await away(discord))()
+    first, second, third = ["m4.", "m3."], ["inside", "m2."], ["m1.", "m0."]
+    assert list(filter(None, checked)) == [first, second, second, third, first, second, third]
+
+
+async def test_what_slacks_free_plan_hides_is_not_taken_for_deleted(slack, away):
+    await backfilled(slack, 4)
+    before = await slack.stored()
+    come_back = await away(slack)
+    slack.chat.api.hidden_before = (datetime.now(UTC) - timedelta(90)).timestamp()
+    await come_back()
+    assert await slack.stored() == before
+
+
+async def test_nor_is_old_history_that_slack_has_let_expire(slack, away):
+    seeded = await backfilled(slack, 30)
+    before = await slack.stored()
+    come_back = await away(slack)
+    for said in seeded[-1], *seeded[:20], seeded[25]:
+        await slack.chat.delete(said)
+    await come_back()
+    assert await slack.stored() == [text for text in before if text != "m25."]
+
+
+async def test_nor_an_edited_message_that_discord_no_longer_shows_the_bot(discord, away):
+    await discord.command("/memory listen on")
+    await discord.chat.edit(await discord.overhear("at nine"), "at ten")
+    await discord.until_stored("at ten")
+    come_back = await away(discord)
+    discord.chat.world.message_content = False
+    await come_back()
+    assert await discord.stored() == ["at ten"]
+
+
+async def test_an_import_of_a_channel_that_is_gone_stays(bot, away):
+    gone = bot.chat.channel("gone")
+    ids = [bot.chat.seed(gone, bot.bo, "archived").id for _ in range(20)]
+    archive = [NewMessage(each, clock.now(), "U1", "Bo", "person", "archived") for each in ids]
+    await bot.services.database.write(appending.append_history, Address(gone.conversation), archive)
+    come_back = await away(bot)
+    await bot.chat.delete_channel(gone)
+    await come_back()
+    stored = await bot.services.database.read(conversations.find, gone.conversation)
+    assert stored.size == 20
+    assert stored.visibility != "private"

@@ -1,0 +1,1 @@
+from tests.trust.conftest import bot, discord, handled, model, slack  # noqa: F401
