@@ -5,7 +5,7 @@
 
 import re
 import unicodedata
-from functools import cached_property
+from string import ascii_lowercase
 
 from memory.recall.words import fold
 
@@ -13,102 +13,118 @@ SHORTEST_NUMBER = 3
 SHORTEST_KEY = 4
 # Longer numbers match by any run of this many digits, as a phone number may gain a prefix.
 DIGITS_THAT_MATCH = 7
-# This keeps the comparing quick beside a file that is all keys.
 LONGEST_COMPARED = 64
 
+_PROSE = f"""{ascii_lowercase} \n,.!?:;'"()-""".encode()
+_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 _FOREIGN_DIGIT = re.compile(r"[^\D0-9]")
 _GROUPS = re.compile(r"[0-9]+(?:[\W_]{1,3}[0-9]+)*")
 _DIGITS = re.compile("[0-9]+")
-_SPELLED_OUT = re.compile(r"(?<!\S)\S(?:,? \S(?![^\s,.])){3,}")
+_SPELLED_OUT = re.compile(r"(?<![^\s`\"*])\S(?:,? \S(?![^\s,.`\"*])){3,}")
 # What a writer puts between the characters of a key, or around it.
-_SEPARATORS = re.compile(r"""[\s,.\-‐-―`"'‘-”\\]+""")
+_SEPARATORS = re.compile(r"""[\s,.\-\u2010-\u2015`"'\u2018-\u201d\\]+""")
 _SYMBOLS = re.compile(r"[\W_]+")
-_ODD_CHARACTER = re.compile(r"""[^\sa-z,.!?:;'"()\-]|[!?:;()][^\s,.!?)]|[a-z][.\-][a-z]""")
 _INNER_SYMBOL = re.compile(r"\w[!#$%&*+=?@^_|~]+\w")
 _ASCII_RUN = re.compile(r"[!-~]+")
 
 
+def folded(text: str) -> str:
+    """Without case or accents, and with the digits of any script as 0 to 9."""
+    text = fold(text)
+    if text.isascii():
+        return text
+    return _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), text)
+
+
+def squeezed(text: str) -> str:
+    """Its letters and digits, end to end."""
+    if text.isascii():
+        return text.encode().translate(None, _NOT_ALPHANUMERIC).decode()
+    return _SYMBOLS.sub("", text)
+
+
+def may_have_codes(text: str) -> bool:
+    """A quick test, which most folded chat fails."""
+    return bool(text.encode(errors="replace").translate(None, _PROSE)) or not text.isascii()
+
+
 class Codes:
-    """Those of one text."""
+    """Those of one folded text."""
 
     def __init__(self, text: str) -> None:
-        folded = fold(text)
-        if not folded.isascii():
-            folded = _FOREIGN_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0])), folded)
-        self.folded = folded
+        self._text = text
+        self._squeezed = squeezed(text)
+        chunks = _odd_chunks(text)
+        self.numbers = _numbers(text)
+        self.keys = _keys(chunks)
+        self.passwords = _passwords(chunks)
 
-    def are_in_both(self, other: "Codes") -> bool:
-        return not self.numbers.isdisjoint(other.numbers) or self._in(other) or other._in(self)
-
-    def _in(self, other: "Codes") -> bool:
-        return any(key in other.letters for key in self.keys) or any(
-            password in other._characters for password in self.passwords
+    def shared_with(self, text: str) -> bool:
+        """Either text may be the one that writes a key in one piece."""
+        if not may_have_codes(text):
+            return self._are_in(text, squeezed(text) if self.keys else "")
+        other = Codes(text)
+        return (
+            not self.numbers.isdisjoint(other.numbers)
+            or self._are_in(text, other._squeezed)
+            or other._are_in(self._text, self._squeezed)
         )
 
-    @cached_property
-    def numbers(self) -> set[str]:
-        numbers = set()
-        for run in _GROUPS.findall(self.folded):
-            groups = _DIGITS.findall(run)
-            for first in range(len(groups)):
-                joined = ""
-                for group in groups[first : first + DIGITS_THAT_MATCH]:
-                    joined += group
-                    if len(joined) >= DIGITS_THAT_MATCH:
-                        break
-                    # The thousands of "85,000" are in countless other numbers.
-                    if len(joined) >= SHORTEST_NUMBER and (not first or joined.strip("0")):
-                        numbers.add(joined)
-            digits = "".join(groups)
-            starts = range(len(digits) - DIGITS_THAT_MATCH + 1)
-            numbers.update(digits[at : at + DIGITS_THAT_MATCH] for at in starts)
-        return numbers
-
-    @cached_property
-    def keys(self) -> set[str]:
-        """Letters and digits together, or letters that are joined or spelled out."""
-        keys: set[str] = set()
-        for chunk in self._odd_chunks:
-            mixed = [part for part in _SYMBOLS.split(chunk) if not part.isalpha()]
-            keys.update(mixed, [_SYMBOLS.sub("", chunk)] if _is_key(chunk) else ())
-        return {k[-LONGEST_COMPARED:] for k in keys if len(k) >= SHORTEST_KEY and not k.isdigit()}
-
-    @cached_property
-    def passwords(self) -> set[str]:
-        """Chunks that are mostly symbols, so that their letters alone say too little."""
-        chunks = (_SEPARATORS.sub("", chunk).strip("*_") for chunk in self._odd_chunks)
-        return {chunk[:LONGEST_COMPARED] for chunk in chunks if _is_mostly_symbols(chunk)}
-
-    @cached_property
-    def letters(self) -> str:
-        """The text's letters and digits, end to end."""
-        return _SYMBOLS.sub("", self.folded)
-
-    @cached_property
-    def _characters(self) -> str:
-        return _SEPARATORS.sub("", self.folded)
-
-    @cached_property
-    def _odd_chunks(self) -> list[str]:
-        spelled_out = ["-".join(run.split()) for run in _SPELLED_OUT.findall(self.folded)]
-        if not _ODD_CHARACTER.search(self.folded):
-            return spelled_out
-        chunks = [chunk for chunk in self.folded.split() if not chunk.isalpha()]
-        # In a script without spaces, a key runs straight on from the words around it.
-        inner = [
-            run for chunk in chunks if not chunk.isascii() for run in _ASCII_RUN.findall(chunk)
-        ]
-        return [*chunks, *inner, *spelled_out]
+    def _are_in(self, text: str, squeezed_text: str) -> bool:
+        if any(map(squeezed_text.__contains__, self.keys)):
+            return True
+        return bool(self.passwords) and any(
+            map(_SEPARATORS.sub("", text).__contains__, self.passwords)
+        )
 
 
-def _is_key(chunk: str) -> bool:
-    """Not "well-known" or "don't", which are only words."""
-    parts = [part for part in _SYMBOLS.split(chunk) if part]
-    return len(parts) > 3 or any(map(str.isdigit, chunk)) or bool(_INNER_SYMBOL.search(chunk))
+def _numbers(text: str) -> set[str]:
+    numbers = set()
+    for run in _GROUPS.findall(text):
+        groups = _DIGITS.findall(run)
+        for first in range(len(groups)):
+            joined = ""
+            for group in groups[first : first + DIGITS_THAT_MATCH]:
+                joined += group
+                if len(joined) >= DIGITS_THAT_MATCH:
+                    break
+                # The thousands of "85,000" are in countless other numbers.
+                if len(joined) >= SHORTEST_NUMBER and (not first or joined.strip("0")):
+                    numbers.add(joined)
+        digits = "".join(groups)
+        starts = range(len(digits) - DIGITS_THAT_MATCH + 1)
+        numbers.update(digits[at : at + DIGITS_THAT_MATCH] for at in starts)
+    return numbers
 
 
-def _is_mostly_symbols(chunk: str) -> bool:
-    """Not "you?!" or "(C++)"."""
-    symbols = set("".join(_SYMBOLS.findall(chunk)))
-    is_odd = len(symbols) >= SHORTEST_KEY or len(symbols.difference("!?:;()[]")) > 1
-    return is_odd and len(chunk) >= SHORTEST_KEY > len(_SYMBOLS.sub("", chunk))
+def _odd_chunks(text: str) -> list[str]:
+    """The runs between spaces that are not plain words."""
+    chunks = [chunk for chunk in text.split() if not chunk.isalpha()]
+    # In a script without spaces, a key runs straight on from the words around it.
+    inner = [run for chunk in chunks if not chunk.isascii() for run in _ASCII_RUN.findall(chunk)]
+    spelled_out = ["-".join(run.split()) for run in _SPELLED_OUT.findall(text)]
+    return [*chunks, *inner, *spelled_out]
+
+
+def _keys(chunks: list[str]) -> set[str]:
+    """Letters with digits or symbols among them, or in more pieces than "well-known" has."""
+    keys: set[str] = set()
+    for chunk in chunks:
+        parts = [part for part in _SYMBOLS.split(chunk) if part]
+        mixed = [part for part in parts if not part.isalpha()]
+        if mixed or len(parts) >= SHORTEST_KEY or _INNER_SYMBOL.search(chunk):
+            keys.update(mixed, ["".join(parts)])
+    return {k[-LONGEST_COMPARED:] for k in keys if len(k) >= SHORTEST_KEY and not k.isdigit()}
+
+
+def _passwords(chunks: list[str]) -> set[str]:
+    """Those with so few letters that only their symbols tell, but not "you?!" or "(C++)"."""
+    passwords = set()
+    for chunk in chunks:
+        if len(squeezed(chunk)) < SHORTEST_KEY <= len(chunk):
+            password = _SEPARATORS.sub("", chunk).strip("*_")
+            symbols = set("".join(_SYMBOLS.findall(password)))
+            is_odd = len(symbols) >= SHORTEST_KEY or len(symbols.difference("!?:;()[]")) > 1
+            if is_odd and len(password) >= SHORTEST_KEY:
+                passwords.add(password[:LONGEST_COMPARED])
+    return passwords

@@ -148,10 +148,8 @@ def attach(
     if found := conversations.find(sql, conversation_id):
         conversation = conversations.lock(sql, found.key)
         for old in log.by_ids(sql, conversation, [message_id]):
-            # An edit may have removed the files meanwhile.
-            if old.attached:
-                new = NewMessage.of(old)._replace(attached=change(old.attached))
-                return _replace(sql, conversation, old, new, erasure)
+            new = NewMessage.of(old)._replace(attached=change(old.attached))
+            return _replace(sql, conversation, old, new, erasure)
     return Progress("done")
 
 

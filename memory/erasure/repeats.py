@@ -9,14 +9,15 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping
 from functools import cache
+from heapq import nlargest
 from itertools import chain, pairwise
 from math import sqrt
 from typing import TypeVar
 
-from memory.erasure.codes import Codes
-from memory.erasure.vocabulary import RARE, foreign_rarity, is_foreign, rarity
-from memory.recall.english import SMALL_TALK
-from memory.recall.words import fold, split_words, stem
+from memory.erasure.codes import Codes, folded, may_have_codes, squeezed
+from memory.erasure.vocabulary import COMMONEST, RARE, foreign_rarity, is_foreign, rarity
+from memory.recall.english import STOP_WORDS
+from memory.recall.words import split_words, stem
 
 K = TypeVar("K")
 _Phrase = str | tuple[str, str]
@@ -26,23 +27,28 @@ _Phrase = str | tuple[str, str]
 PARTICULAR_WEIGHT = 0.4
 RELEVANCE_WEIGHT = 1.5
 ENOUGH_FOR_THE_BEST = 0.85
+# A reply of one everyday word is in countless texts, and cannot have come of them all.
+MOST_BY_SCORE = 6
 # A rare word that more people's messages have is simply what the channel talks about.
 MOST_WITH_A_RARE_WORD = 2
-
-_SMALL_TALK = frozenset(map(stem, SMALL_TALK))
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[\n。！？]")
 # Shorter words turn up by chance when the spaces are taken out of a text.
-_LONG_WORD = re.compile(r"[^\W\d_]{8,}")
+SHORTEST_RESPACED = 7
+
+_ASCII_WORD = re.compile("[a-z0-9]+(?:'t)?")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[\n。！？]")
 
 
 class Wording:
     """That of one reply. Words of its question and people's `names` are taken from no text."""
 
     def __init__(self, reply: str, question: str = "", names: Iterable[str] = ()) -> None:
-        self._stem = cache(stem)
-        self._codes = Codes(reply)
-        named, asked = set(self._stems(fold(" ".join(names)))), self._stems(fold(question))
-        sentences = [self._stems(part) for part in _SENTENCE_END.split(self._codes.folded)]
+        text, self._stems = folded(reply), _Stems()
+        self._codes, self._squeezed = Codes(text), squeezed(text)
+        named, asked = (
+            set(self._stems.of(" ".join(map(folded, names)))),
+            self._stems.of(folded(question)),
+        )
+        sentences = list(map(self._stems.of, _SENTENCE_END.split(text)))
         foreign = is_foreign([*asked, *chain(*sentences)], len(f"{question} {reply}".split()))
         self._rarity = cache(foreign_rarity if foreign else rarity)
         self._asked, self._given = set(asked) - named, {*asked, *named}
@@ -53,30 +59,31 @@ class Wording:
             for pair in pairwise(words)
             if named.isdisjoint(pair) and not self._words.isdisjoint(pair)
         }
-        self._long_words = self._long_rare_words(self._codes)
+        self._long_words = list(filter(self._is_long_and_rare, self._stems))
 
     def sources(self, texts: Mapping[K, str], replies: Container[K] = ()) -> set[K]:
         """`texts` are oldest first. `replies` are the bot's own, which make no word commoner."""
-        found: set[K] = set()
+        folded_texts = {key: folded(text) for key, text in texts.items()}
+        found = {key for key, text in folded_texts.items() if self._codes.shared_with(text)}
+        stems = {key: self._stems.of(text) for key, text in folded_texts.items()}
+        # "swordfish" is in "sword fish", whichever of the two the reply has.
+        respaced = {
+            self._stems[word]
+            for word in self._stems
+            if word in self._squeezed and self._is_long_and_rare(word)
+        }
         suppliers: dict[_Phrase, list[K]] = defaultdict(list)
         scores: dict[K, float] = defaultdict(float)
-        for key, text in texts.items():
-            codes = Codes(text)
-            if self._codes.are_in_both(codes):
-                found.add(key)
-            stems = self._stems(codes.folded)
-            words = self._words.intersection(stems)
-            pairs = self._pairs.intersection(pairwise(stems)) if words else ()
-            for phrase in (*words | self._respaced(codes), *pairs):
+        for key, its_stems in stems.items():
+            phrases: set[_Phrase] = {*respaced.intersection(its_stems)}
+            if self._long_words:
+                letters = squeezed(folded_texts[key])
+                phrases.update(self._stems[word] for word in self._long_words if word in letters)
+            if words := self._words.intersection(its_stems):
+                phrases.update(words, self._pairs.intersection(pairwise(its_stems)))
+                scores[key] = self._coverage(words, its_stems, key in replies)
+            for phrase in phrases:
                 suppliers[phrase].append(key)
-            # A reply that is mostly the same as an earlier one, such as "Noted", is a habit.
-            if words and not (
-                key in replies and self._share(words, set(stems) - self._asked) > 0.5
-            ):
-                share = self._share(words, self._words)
-                relevance = self._share(self._asked.intersection(stems), self._asked)
-                scores[key] = share + RELEVANCE_WEIGHT * relevance * sqrt(share)
-
         for phrase, keys in suppliers.items():
             weight = self._weight(phrase)
             for key in keys:
@@ -84,37 +91,52 @@ class Wording:
             if weight == RARE and sum(k not in replies for k in keys) <= MOST_WITH_A_RARE_WORD:
                 found.add(keys[0])
         enough = min(max([ENOUGH_FOR_THE_BEST, *scores.values()]), 1)
-        return found.union(key for key, score in scores.items() if score >= enough)
+        best = nlargest(MOST_BY_SCORE, scores, key=scores.__getitem__)
+        return found.union(key for key in best if scores[key] >= enough)
 
-    def _stems(self, folded: str) -> list[str]:
-        return [word for word in map(self._stem, split_words(folded)) if word not in _SMALL_TALK]
+    def _coverage(self, words: set[str], stems: list[str], is_reply: bool) -> float:
+        """For a text that supplies `words`, how much of the reply and of its question it has."""
+        # To say much the same as an earlier reply, such as "Noted", is only a habit.
+        if is_reply and 2 * len(words) > len(set(stems) - self._given):
+            return 0
+        share = self._share(words, self._words)
+        relevance = self._share(self._asked.intersection(stems), self._asked)
+        is_small_talk = all(self._rarity(word) == COMMONEST for word in words)
+        return (0 if is_small_talk else share) + RELEVANCE_WEIGHT * relevance * sqrt(share)
+
+    def _share(self, some: Collection[str], words: Collection[str]) -> float:
+        if len(some) in (0, len(words)):
+            return bool(some)
+        return sum(map(self._rarity, some)) / sum(map(self._rarity, words))
 
     def _weight(self, phrase: _Phrase) -> float:
         if isinstance(phrase, str):
             return self._rarity(phrase)
         return sum(map(self._rarity, phrase)) / 2
 
-    def _share(self, some: Collection[str], words: Collection[str]) -> float:
-        if len(some) == len(words):
-            return float(bool(some))
-        return sum(map(self._rarity, some)) / sum(map(self._rarity, words))
+    def _is_long_and_rare(self, word: str) -> bool:
+        if len(word) < SHORTEST_RESPACED or not (stemmed := self._stems[word]):
+            return False
+        return stemmed not in self._given and self._rarity(stemmed) == RARE
 
-    def _respaced(self, other: Codes) -> set[str]:
-        """Rare words that only one of the two writes as one word, such as "swordfish"."""
-        mine = (word for word in self._long_words if word in other.letters)
-        theirs = (word for word in self._long_rare_words(other) if word in self._codes.letters)
-        return set(map(self._stem, chain(mine, theirs)))
 
-    def _long_rare_words(self, codes: Codes) -> list[str]:
-        return [
-            word
-            for word in _LONG_WORD.findall(codes.folded)
-            if self._rarity(self._stem(word)) == RARE and self._stem(word) not in self._given
-        ]
+class _Stems(dict[str, str]):
+    """By spelling, as stemming is slow. A stop word has an empty stem."""
+
+    def __missing__(self, word: str) -> str:
+        stemmed = self[word] = "" if word in STOP_WORDS or word.endswith("'t") else stem(word)
+        return stemmed
+
+    def of(self, text: str) -> list[str]:
+        words = _ASCII_WORD.findall(text) if text.isascii() else split_words(text)
+        return list(filter(None, map(self.__getitem__, words)))
 
 
 def rare_parts(text: str) -> set[str]:
     """Enough to find a reply's likely sources in a long history, for `Wording` to judge."""
-    codes = Codes(text)
-    words = {word for word in map(stem, split_words(codes.folded)) if rarity(word) == RARE}
-    return words | codes.numbers | codes.keys | codes.passwords
+    text = folded(text)
+    parts = {word for word in _Stems().of(text) if rarity(word) == RARE}
+    if may_have_codes(text):
+        codes = Codes(text)
+        parts |= codes.numbers | codes.keys | codes.passwords
+    return parts

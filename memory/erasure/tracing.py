@@ -86,7 +86,8 @@ def _sources(
     sql: Sql, conversation: Conversation, replies: Sequence[_Untraced], far: dict[int, set[int]]
 ) -> dict[int, set[int]]:
     found = {}
-    erased = untraced.erased_replies(sql, conversation.key) if far else []
+    any_from_before = any(leads.whole_past for _, leads in replies)
+    erased = untraced.erased_replies(sql, conversation.key) if any_from_before else []
     for reply, leads in replies:
         asked = log.by_ids(sql, conversation, [reply.reply_to]) if reply.reply_to else []
         held = [m for span in leads.spans for m in _latest_in(sql, conversation, span)]

@@ -5,14 +5,17 @@ import math
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
+from memory.recall.english import SMALL_TALK
 from memory.recall.words import fold, is_unspaced, stem
 
 RARE = 1.0
+COMMONEST = 0.1
+"""That of small talk."""
 _WORD_START = "▁"
-_COMMONEST = 0.1
 _LEAST_COMMON = 0.6
-# For "42", and for two characters of a script without spaces, which are often no word at all.
+# For the "000" of "85,000", and two characters of a script without spaces, which are no words.
 _SHORT = 0.3
 _LETTERS_OF_A_RARE_WORD = 12
 # English chat has under a tenth of such words, and other languages a third or more.
@@ -22,7 +25,7 @@ _FEWEST_TO_JUDGE = 8
 
 def rarity(stemmed: str) -> float:
     """From near 0 for "time" to `RARE` for "flowerpot"."""
-    if is_unspaced(stemmed):
+    if stemmed.isdigit() or is_unspaced(stemmed):
         return _SHORT
     return _everyday().get(stemmed, RARE if len(stemmed) > 2 else _SHORT)
 
@@ -44,11 +47,11 @@ def is_foreign(stems: Sequence[str], word_count: int) -> bool:
 @cache
 def _everyday() -> dict[str, float]:
     path = "wordllama/tokenizers/l2_supercat_tokenizer_config.json"
-    tokenizer = distribution("wordllama").locate_file(path).read_text(encoding="utf-8")
+    tokenizer = Path(str(distribution("wordllama").locate_file(path))).read_bytes()
     ranks: dict[str, int] = json.loads(tokenizer)["model"]["vocab"]
-    spread = _LEAST_COMMON - _COMMONEST
+    spread = _LEAST_COMMON - COMMONEST
     return {
-        stem(fold(token[1:])): _COMMONEST + spread * math.sqrt(rank / len(ranks))
+        stem(fold(token[1:])): COMMONEST + spread * math.sqrt(rank / len(ranks))
         for token, rank in sorted(ranks.items(), key=lambda item: -item[1])
         if token[0] == _WORD_START and token[1:].isalpha()
-    }
+    } | dict.fromkeys(map(stem, SMALL_TALK), COMMONEST)

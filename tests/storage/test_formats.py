@@ -2,27 +2,58 @@
 
 import json
 import shutil
+import sqlite3
+import struct
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from bot.runtime.services import open_services
+from bot.settings import Settings
+from memory.erasure.forgetting import Forgetting
+from storage import clock, conversations
+from storage.conversations import Address
+from storage.database import migrations
 from storage.database.connect import opened
-from tests.harness import Installed
+from storage.messages import log
+from storage.messages.erasing import Selection
+from storage.messages.message import START
+from tests.fakes.model import FakeModel
+from tests.harness import DEFAULTS, Installed
 
 FORMATS = Path(__file__).with_name("formats")
+VERSIONS = sorted(int(path.stem) for path in FORMATS.glob("*.sqlite"))
 CHANNEL = "discord:3022918778880000:1588844813493469189"
 ERASED = {"id": "1588844819432603662"}
 BY_SOMEONE_OPTED_OUT = {"id": "1", "author_id": "1588844813493469188"}
 
 
-@pytest.fixture(params=sorted(path.stem for path in FORMATS.glob("*.sqlite")))
-def version(request, tmp_path):
-    shutil.copy(FORMATS / f"{request.param}.sqlite", tmp_path / "backscroll.db")
-    return request.param
+async def restore(version, location, monkeypatch, fill=lambda sql: None):
+    """Leave the sample at `location`, as the release of that format would have it."""
+    sample = FORMATS / f"{version}.sqlite"
+    if "://" not in location:
+        shutil.copy(sample, location)
+
+    def load(sql):
+        with closing(sqlite3.connect(f"{sample.as_uri()}?immutable=1", uri=True)) as source:
+            for table in sql.tables() - {"backscroll_version"}:
+                sql.load(table, source.execute(f"SELECT * FROM {table}"))
+        sql.resume_serial("conversations", "key")
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS[:version])
+        earlier.setattr(migrations, "VERSION", version)
+        async with opened(location) as database:
+            if "://" in location:
+                await database.write(load)
+            await database.write(fill)
 
 
-async def test_it_opens_whole(version, tmp_path):
-    backscroll = Installed(tmp_path)
+@pytest.mark.parametrize("version", VERSIONS)
+async def test_it_opens_whole(version, location, tmp_path, monkeypatch):
+    await restore(version, location, monkeypatch)
+    backscroll = Installed(tmp_path, database=location)
     expected = [*map(json.loads, (FORMATS / f"{version}.jsonl").read_bytes().splitlines())]
     barred = (json.dumps(expected[0] | change) for change in (ERASED, BY_SOMEONE_OPTED_OUT))
     (tmp_path / "barred.jsonl").write_text("\n".join(barred))
@@ -40,8 +71,30 @@ async def test_it_opens_whole(version, tmp_path):
     assert fact in shown and summary in shown
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+async def test_nothing_that_a_model_wrote_is_asked_for_again(version, location, monkeypatch):
+    def segments(sql):
+        return sorted(sql.rows("SELECT layer, number, body FROM segments"))
+
+    before = []
+    await restore(version, location, monkeypatch, lambda sql: before.extend(segments(sql)))
+    async with FakeModel() as model:
+        for name, value in {**DEFAULTS, **model.env, "BACKSCROLL_DATABASE": location}.items():
+            monkeypatch.setenv(name, value)
+        async with open_services(Settings()) as services:
+            conversation = await services.database.read(conversations.find, CHANNEL)
+            await services.database.write(conversations.mark_asked, conversation.key, clock.now())
+            await services.forgetting.catch_up()
+            services.upkeep.wake(conversation)
+            await services.upkeep.drain()
+            assert await services.database.read(segments) == before != []
+        assert model.requests == []
+
+
+@pytest.mark.parametrize("version", VERSIONS)
 async def test_migrating_it_gives_the_tables_of_a_new_database(version, tmp_path):
     """This fails when a released migration is edited, rather than a new one added."""
+    shutil.copy(FORMATS / f"{version}.sqlite", tmp_path / "backscroll.db")
 
     async def definitions(name):
         async with opened(str(tmp_path / name)) as database:
@@ -49,3 +102,55 @@ async def test_migrating_it_gives_the_tables_of_a_new_database(version, tmp_path
         return {name: (definition or "").split() for name, definition in rows}
 
     assert await definitions("backscroll.db") == await definitions("new.db")
+
+
+# As format 1 kept them. Each has its text, the seqs that its prompt held, and the IDs tied to it.
+OLD_CHAT = {
+    1: ("my salary is 85000", None, []),
+    2: ("Got it, I can help with that.", (1, 1), []),
+    3: ("can you help with the capital of France?", None, []),
+    4: ("Paris. Glad to help!", (1, 3), []),
+    5: ("what do I earn?", None, []),
+    6: ("You earn $85,000.", (1, 5), []),
+    7: ("", None, []),
+    8: ("", (5, 7), ["only read"]),
+    9: ("again?", None, []),
+    10: ("Still 85 000, and abc123.", (8, 9), []),
+    11: ("who is well paid?", None, []),
+    12: ("Ada is.", (11, 11), ["1"]),
+}
+
+
+def add_old_chat(sql):
+    sql.run(
+        "INSERT INTO conversations (key, id, space, name, site, size, last_seq, epoch)"
+        " VALUES (9, 'terminal:old', 'terminal:old', '', '', 10, 12, 1)"
+    )
+    for author in ("person", "bot"):
+        sql.run("INSERT INTO people VALUES ('terminal:old', ?, 'N', 'N', 'n', 0, 0, 0)", author)
+    for seq, (text, held, tied_ids) in OLD_CHAT.items():
+        kind = ("bot" if held else "person") if text else ""
+        sql.run(
+            "INSERT INTO messages VALUES (9, ?, ?, ?, ?, ?, ?, NULL, ?, 1, ?, NULL, ?, '')",
+            *(seq, None if text else 1, seq, str(seq) if text else "", kind, kind),
+            *(str(seq - 1) if kind == "bot" else None, int(not held), text),
+        )
+        if held:
+            spans = struct.pack("<qq", held[0], seq)
+            sql.run("INSERT INTO reply_prompts VALUES (9, ?, ?, ?)", seq, seq, spans)
+        for tied_id in tied_ids:
+            sql.run("INSERT INTO reply_ties VALUES (9, ?, ?, 'person')", tied_id, seq)
+
+
+@pytest.mark.parametrize(
+    ("deleted", "replies_left"), [("1", [4]), ("3", [2, 6, 10, 12]), ("only read", [2, 4, 6, 12])]
+)
+async def test_a_deletion_in_format_1_takes_the_right_replies(
+    location, monkeypatch, deleted, replies_left
+):
+    await restore(1, location, monkeypatch, add_old_chat)
+    async with opened(location) as database:
+        await Forgetting(database).erase(Address("terminal:old"), Selection(ids=[deleted]))
+        conversation = await database.read(conversations.get, 9)
+        left = await database.read(log.following, conversation, START, 99)
+    assert [message.seq for message in left if message.kind == "bot"] == replies_left

@@ -53,7 +53,6 @@ _DEFINITIONS = (
         person TEXT PRIMARY KEY,
         time_zone TEXT,
         digest_conversation BIGINT,
-        digest_roles TEXT,
         digest_time TEXT,
         digest_due BIGINT,
         digested_until BIGINT
