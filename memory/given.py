@@ -132,7 +132,7 @@ def _unstored_thread(held: int) -> Requested:
         return Requested()
     return Requested(
         coverage="You have the thread's root and latest replies. Any in between are missing.",
-        shortfall=f"This thread is not stored, so I read only {held} messages: its first and latest.",
+        shortfall=f"This thread is not stored, so I read only {held} messages of it.",
     )
 
 

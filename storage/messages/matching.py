@@ -54,10 +54,10 @@ def _where(criteria: Criteria) -> tuple[str, list[object]]:
             # With `=`, the planner knows that the index gives the order.
             conditions.append(f"{column} = ?" if len(values) == 1 else f"{column} IN ?")
             parameters.append(values[0] if len(values) == 1 else list(values))
-    for condition, time in (("time >= ?", criteria.start), ("time < ?", criteria.end)):
-        if abs(time) != FOREVER:
-            conditions.append(condition)
-            parameters.append(time)
+    # Even open bounds steer the planner to an index by time. The `+ 0` keeps it on the one by ID.
+    time = "time + 0" if criteria.ids else "time"
+    conditions.append(f"{time} >= ? AND {time} < ?")
+    parameters += [criteria.start, criteria.end]
     return " AND ".join(conditions), parameters
 
 

@@ -1,3 +1,5 @@
+import random
+from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -129,3 +131,20 @@ async def test_a_thread_and_surroundings_leave_out_the_talk_beside_them(server):
     assert texts(await reader.thread(scope, message, 3, page.next_time)) == ["reply 2"]
     assert texts(await reader.around(scope, message, 1, 1)) == ["reply 1", "reply 2"]
     assert await reader.by_link(scope, ("ops", last)) is None
+
+
+async def test_words_are_ranked_only_among_what_the_filters_leave(server, scope):
+    assert await found(server, scope, "deploy from:ada in:ops") == ["deploy done"]
+    assert (await found(server, scope, "has:link deploy"))[0] == "deploy is at https://b.example"
+    assert "deploy done" not in await found(server, scope, "has:link deploy")
+    assert "deploy done" not in await found(server, scope, "deploy before:2024-03-05")
+    assert await found(server, scope, "deploy after:2024-03-04 from:ada") == ["deploy done"]
+
+
+async def test_any_search_gives_results_in_the_scope_or_a_search_error(server, scope):
+    pieces = 'from: in: on: after: before: has: link Spy bo #board ops " % _ ! 0001-01-01 9999 3d'
+    chance = random.Random(0)
+    for _ in range(150):
+        text = "".join(chance.choices([*pieces.split(), " ", " ", "deploy "], k=5))
+        with suppress(SearchError):
+            assert not any("secret" in it for it in await found(server, scope, text))
