@@ -168,7 +168,7 @@ def forms() -> list[Form]:
         _form(
             _YEAR,
             calendar,
-            "in|during|since|(?:end|start|spring|summer|autumn|fall|winter)(?: of)?",
+            "in|during|since|of|spring|summer|autumn|fall|winter",
         ),
         _form(r"(?P<hour>\d\d?)(?::(?P<minute>\d\d))? ?(?P<half>am|pm)", _clock, "since"),
         _form(r"(?P<hour>\d\d?):(?P<minute>\d\d)", _clock, "since"),

@@ -152,7 +152,8 @@ def _means_a_date(text: str, mention: _Mention, present: datetime) -> bool:
         return bool(re.search(words.YESTERDAY_IF[said], text))
     if parts.keys() == {"year"}:
         unit = re.match(r" ?(?:ms|bytes|seconds|words|lines|tokens|char)", text[mention.end :])
-        return int(said) <= present.year and not unit
+        is_amount = lead.endswith(" of ") and not _AFTER_A_DATE.match(text, mention.end)
+        return int(said) <= present.year and not (unit or is_amount)
     is_plain = "year" in parts or " of " in said or re.search(r"\d(?:st|nd|rd|th)$", said)
     if parts.get("month") == "may" and not is_plain:
         is_named = lead.endswith("the ") and said.startswith("may")

@@ -41,7 +41,7 @@ _FRAMING = _words("""
     everywhere across server workspace
 """)
 _LISTING = _words("all everything list recently lately latest recent messages posts") | _SUMMING_UP
-_BEFORE_A_TOPIC = _words("about regarding re of on to with for the")
+_BEFORE_A_TOPIC = _words("regarding re of on to with for the")
 # These point back to a topic, or want more than the messages.
 _ASKS_MORE = re.compile(
     r"\b(?:it|he|she|they|him|her|them|those|you (?:say|said|write|wrote)|why|how(?! many))\b"
@@ -95,7 +95,7 @@ def read_request(question: Message, latest: int, zone: tzinfo) -> Request | None
     known = STOP_WORDS, _KINDS, _SPEAKING, _SUMMING_UP, _FRAMING
     unknown = [at for at, word in enumerate(words) if not any(word in it for it in known)]
     is_topic = len(unknown) > MOST_NAME_WORDS * speaks or any(
-        at and words[at - 1] in _BEFORE_A_TOPIC for at in unknown
+        "about" in words[:at] or (at and words[at - 1] in _BEFORE_A_TOPIC) for at in unknown
     )
     asks = speaks or said & _SUMMING_UP or not words
     if is_topic or not asks or _ASKS_MORE.search(rest):
