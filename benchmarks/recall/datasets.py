@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,9 @@ class Line:
     author: str
     time: datetime
     text: str
+    channel: str = ""
+    """Empty in a chat that is one channel."""
+    role: Literal["overheard", "to bot", "bot"] = "overheard"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Question:
     evidence: frozenset[str]
     # What cross-validation leaves out together: a conversation, or half of FriendsQA.
     fold: str
+    asker: str | None = None
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,11 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks.recall.datasets import Chat, Line, read_chats
 from benchmarks.recall.history import long_history, sample_questions
+from benchmarks.recall.more_datasets import read_all
 from benchmarks.recall.scoring import RESULTS, Scores, found, latency, within
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MOST_EMBEDDED = 20_000
 CURVE_CHARACTERS = (2000, 4000, 8000, 12_000, 24_000)
 
 Search = Callable[[str], list[Line]]
@@ -27,12 +29,16 @@ def _minilm():
     return HuggingFaceEmbeddings(model_name=MODEL)
 
 
+def _text(line: Line) -> str:
+    return f"{f'#{line.channel} ' if line.channel else ''}{line.author}: {line.text}"
+
+
 def faiss_memory(lines: Sequence[Line], limit: int) -> Search:
     from langchain_community.vectorstores import FAISS
 
-    texts = [f"{line.author}: {line.text}" for line in lines]
+    texts = [_text(line) for line in lines]
     # A flat index scans every vector whatever it holds, so a long history may reuse them.
-    vectors = _minilm().embed_documents(texts[:10_000])
+    vectors = _minilm().embed_documents(texts[:MOST_EMBEDDED])
     pairs = [(text, vectors[number % len(vectors)]) for number, text in enumerate(texts)]
     store = FAISS.from_embeddings(pairs, _minilm(), [{"n": n} for n in range(len(lines))])
     # What VectorStoreRetrieverMemory calls.
@@ -62,7 +68,7 @@ def mem0_hybrid(lines: Sequence[Line], limit: int) -> Search:
         "Qdrant/bm25", specific_model_path=folder, stopwords=STOP_WORDS
     )
     for number, line in enumerate(lines):
-        memory.add(f"{line.author}: {line.text}", user_id="u", metadata={"n": number}, infer=False)
+        memory.add(_text(line), user_id="u", metadata={"n": number}, infer=False)
 
     def search(question: str) -> list[Line]:
         answer = memory.search(question, filters={"user_id": "u"}, top_k=limit)
@@ -82,13 +88,14 @@ def accuracy(chats: Sequence[Chat], curves_file: Path) -> None:
             search = peer(chat.lines, RESULTS)
             for question in chat.questions:
                 ranked = search(question.text)
-                scores.add(chat.dataset, question, ranked)
+                scores.add_ranking(chat, question, ranked)
                 if chat.dataset == "LoCoMo":
                     locomo.append((question, ranked))
         print(f"{name}: {scores}", flush=True)
         curves[name] = [
             (size, fmean(found(question, within(ranked, size)) for question, ranked in locomo))
             for size in CURVE_CHARACTERS
+            if locomo
         ]
     curves_file.write_text(json.dumps(curves))
 
@@ -106,11 +113,15 @@ if __name__ == "__main__":
     task = parser.add_mutually_exclusive_group(required=True)
     task.add_argument("--curves", type=Path, help="score the peers, and write their curves here")
     task.add_argument("--time", nargs=2, metavar=("PEER", "MESSAGES"))
+    parser.add_argument("--only", default="", help="one data set, such as HERB")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         os.environ.update(MEM0_DIR=scratch, MEM0_TELEMETRY="False", ORT_DISABLE_TELEMETRY="1")
         os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", LANGSMITH_TRACING="false")
         if arguments.curves:
-            accuracy(read_chats(arguments.data), arguments.curves)
+            chats = read_all(arguments.data)
+            accuracy(
+                [it for it in chats if it.dataset.startswith(arguments.only)], arguments.curves
+            )
         else:
             speed(read_chats(arguments.data), arguments.time[0], int(arguments.time[1]))

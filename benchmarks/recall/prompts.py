@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.recall.corpus import StoredChat, opened, store_chats
-from benchmarks.recall.datasets import read_chats
-from benchmarks.recall.scoring import found
+from benchmarks.recall.datasets import Chat, Question, read_chats
+from benchmarks.recall.scoring import covered
 from memory.context import Quote
 from memory.manager import MemoryManager
 from memory.prompt import build_prompt
@@ -22,13 +22,32 @@ from storage import clock
 from storage.database import Database
 from storage.messages.message import Message
 
-ROOM = 100_000
+ROOM = 28_000
 SIZES = (500, 1000, 2000, 3000, 6000)
 SWEPT = (auto.TYPE, vector.TYPE, token.TYPE)
 CHOICES = [
     *(choose(kind, size) for kind in SWEPT for size in SIZES),
     *(choose(kind) for kind in TYPES if kind not in SWEPT),
 ]
+
+
+async def prompt_for(
+    memory: MemoryManager, scope: Scope, question: Question, choice: Choice
+) -> str:
+    asker = question.asker or "Asker"
+    asked = Message(
+        *(scope.home.key, "question", clock.now(), asker, asker, asker, "person", question.text),
+        *("", None, None, True, None, None),
+    )
+    context = await memory.gather(scope, asked, ROOM, choice=choice)
+    prompt = build_prompt(context, Quote(asked, asked.text), None)
+    return "".join(turn.text for turn in prompt.turns)
+
+
+def share_in(prompt: str, chat: Chat, question: Question) -> float:
+    """Of the question's evidence, word for word."""
+    evidence = (line for line in chat.lines if line.id in question.evidence)
+    return covered(chat, question, (it for it in evidence if contained(it.text) in prompt))
 
 
 async def measure(
@@ -38,25 +57,9 @@ async def measure(
     lengths, shares = [], []
     for conversation, chat in chats:
         for question in chat.questions:
-            asked = Message(
-                *(
-                    conversation.key,
-                    "question",
-                    clock.now(),
-                    "asker",
-                    "Asker",
-                    "Asker",
-                    "person",
-                    question.text,
-                ),
-                *("", None, None, True, None, None),
-            )
-            context = await memory.gather(Scope(conversation), asked, ROOM, choice=choice)
-            prompt = build_prompt(context, Quote(asked, asked.text), None)
-            sent = "".join(turn.text for turn in prompt.turns)
-            evidence = (line for line in chat.lines if line.id in question.evidence)
-            lengths.append(len(sent))
-            shares.append(found(question, (it for it in evidence if contained(it.text) in sent)))
+            prompt = await prompt_for(memory, Scope(conversation), question, choice)
+            lengths.append(len(prompt))
+            shares.append(share_in(prompt, chat, question))
     return fmean(lengths), fmean(shares)
 
 

@@ -1,4 +1,4 @@
-"""Fits the signals' weights.
+"""Fits the signals' weights: those of messages, and then those of discussions.
 
 The loss is a softmax over each question's candidates, which makes scores log odds.
 """
@@ -6,69 +6,118 @@ The loss is a softmax over each question's candidates, which makes scores log od
 import argparse
 import asyncio
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.recall.corpus import StoredChat, opened, store_chats
-from benchmarks.recall.datasets import Chat, Question, read_chats
-from benchmarks.recall.scoring import RESULTS
+from benchmarks.recall.corpus import opened, store_scope
+from benchmarks.recall.datasets import Chat, Question
+from benchmarks.recall.more_datasets import read_all
+from benchmarks.recall.scoring import IN_PROMPT
 from memory.recall import Query, ranking, signals, weights
-from memory.recall.arrays import Floats
+from memory.recall.arrays import Floats, Ints
 from memory.recall.cache import Cache
 from memory.recall.corpus import Corpus
+from memory.recall.discussions import talk_around
 from memory.recall.embedder import local_embedder
+from memory.recall.signals import Candidates
 from memory.scope import Scope
 from storage.database import Database
 
 RIDGE = 0.5
 STEPS = 25
+CANDIDATES = 128
+# XQuAD is not chat, and is many translations of one text.
+XQUAD_SHARE = 0.05
+
+Stored = Sequence[tuple[Scope, Chat]]
 
 
 class Example(NamedTuple):
     dataset: str
     fold: str
     signals: Floats
-    """A row for each candidate."""
+    """A row for each candidate, and a column for each weight to fit."""
+    offset: Floats
+    """What is added to each candidate's score besides."""
     evidence: Floats
-    """1 for each candidate that is evidence. The passages of a long message share that."""
+    """How much of the evidence each candidate is."""
 
 
-async def examples_of(database: Database, chats: Sequence[StoredChat]) -> list[Example]:
-    examples = []
-    for conversation, chat in chats:
-        async with Cache(database, None).current([conversation], local_embedder()) as parts:
-            channel = Corpus(Scope(conversation), parts)
-            examples += [_example(channel, chat, question) for question in chat.questions]
+_Measured = tuple[list[Floats], Floats, Floats]
+_Evidence = Callable[[Ints], Floats]
+
+
+def _of_messages(corpus: Corpus, candidates: Candidates, evidence_in: _Evidence) -> _Measured:
+    found = candidates.signals
+    offset = weights.WEIGHTS["secondhand"] * found["secondhand"]
+    evidence = evidence_in(candidates.window[signals.SELF])
+    return [found[name] for name in weights.FITTED], offset, evidence
+
+
+def _of_discussions(corpus: Corpus, candidates: Candidates, evidence_in: _Evidence) -> _Measured:
+    talk = talk_around(corpus, candidates, *ranking.order(corpus, candidates))
+    lengths = corpus.at("length", talk.rows) + 1.0
+    evidence = lengths * (evidence_in(talk.rows) > 0)
+    columns = [talk.signals[name] for name in weights.DISCUSSION_FITTED]
+    return columns, np.log(lengths), evidence / max(evidence.sum(), 1)
+
+
+def _evidence_in(line_ids: Sequence[str], question: Question, rows: Ints) -> Floats:
+    """1 for each message that is evidence. The passages of a long message share that."""
+    ids = [line_ids[row] for row in rows.tolist()]
+    passages = Counter(ids)
+    return np.array([(it in question.evidence) / passages[it] for it in ids])
+
+
+async def examples_of(database: Database, stored: Stored, *, discussions: bool) -> list[Example]:
+    examples, embedder = [], local_embedder()
+    measure = _of_discussions if discussions else _of_messages
+    for scope, chat in stored:
+        if (chat.dataset in IN_PROMPT) != discussions:
+            continue
+        async with Cache(database, None).current(scope.conversations, embedder) as parts:
+            corpus = Corpus(scope, parts)
+        ids = defaultdict(list)
+        for line in chat.lines:
+            ids[line.channel].append(line.id)
+        places = zip(corpus.column("channel"), corpus.column("seq"), strict=True)
+        line_ids = [ids[scope[key].name][seq - 1] for key, seq in places]
+        for question in chat.questions:
+            query = Query(question.text, question.asker)
+            candidates = ranking.gather(corpus, query, embedder, None, CANDIDATES)
+            if candidates and candidates.related.any():
+                evidence_in = partial(_evidence_in, line_ids, question)
+                columns, offset, evidence = measure(corpus, candidates, evidence_in)
+                table = np.array(columns, np.float32).T
+                examples.append(Example(chat.dataset, question.fold, table, offset, evidence))
     return examples
 
 
-def _example(channel: Corpus, chat: Chat, question: Question) -> Example:
-    candidates = ranking.gather(channel, Query(question.text), local_embedder(), None, RESULTS)
-    assert candidates is not None
-    seqs = channel.at("seq", candidates.window[signals.SELF])
-    hit = np.array([chat.lines[seq - 1].id in question.evidence for seq in seqs])
-    table = np.array([candidates.signals[name] for name in weights.FITTED], float).T
-    return Example(chat.dataset, question.fold, table, hit / np.bincount(seqs)[seqs])
-
-
-def fit(examples: Sequence[Example]) -> dict[str, float]:
+def fit(examples: Sequence[Example], start: Mapping[str, float]) -> dict[str, float]:
     """Newton's method. Small data sets count for more than their size, but not as equals."""
+    if not examples:
+        return {}
     sizes = Counter(example.dataset for example in examples)
-    table = np.concatenate([example.signals for example in examples])
+    largest = max(sizes.values())
+    shares = {
+        name: XQUAD_SHARE if name.startswith("XQuAD") else (largest / size) ** 0.5
+        for name, size in sizes.items()
+    }
+    offset = np.concatenate([example.offset for example in examples])
+    table = np.concatenate([example.signals for example in examples], dtype=float)
     counts = [len(example.evidence) for example in examples]
     starts = np.cumsum([0, *counts[:-1]])
-    target = np.concatenate(
-        [it.evidence * (max(sizes.values()) / sizes[it.dataset]) ** 0.5 for it in examples]
-    )
+    target = np.concatenate([it.evidence * shares[it.dataset] for it in examples])
     mass = np.add.reduceat(target, starts)
     # The loss is convex, so where it starts changes only how long it takes.
-    fitted = np.array(list(weights.FITTED.values()))
+    fitted = np.array(list(start.values()))
     for _ in range(STEPS):
-        odds = np.exp(table @ fitted)
+        odds = np.exp(table @ fitted + offset)
         chance = odds / np.add.reduceat(odds, starts).repeat(counts)
         expected = chance * mass.repeat(counts)
         means = np.add.reduceat(table * chance[:, None], starts)
@@ -76,25 +125,30 @@ def fit(examples: Sequence[Example]) -> dict[str, float]:
         curvature = (table.T * expected) @ table - (means.T * mass) @ means
         step = np.linalg.solve(curvature + RIDGE * np.eye(len(fitted)), slope)
         fitted -= step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-3:
+        if np.abs(step).max() < 1e-2:
             break
-    return {name: round(float(it), 2) for name, it in zip(weights.FITTED, fitted, strict=True)}
+    return {name: round(float(it), 2) for name, it in zip(start, fitted, strict=True)}
 
 
-def rewrite(fitted: dict[str, float]) -> None:
+def rewrite(table: str, fitted: dict[str, float]) -> None:
     path = Path(weights.__file__)
-    source = path.read_text()
+    head, title, rest = path.read_text().partition(f"\n{table} = ")
     for name, weight in fitted.items():
-        source = re.sub(f'"{name}": .*,', f'"{name}": {weight},', source)
-    path.write_text(source)
+        rest = re.sub(f'"{name}": .*,', f'"{name}": {weight},', rest, count=1)
+    path.write_text(head + title + rest)
 
 
 async def refit(folder: Path, write: bool) -> None:
     async with opened() as (database, _):
-        fitted = fit(await examples_of(database, await store_chats(database, read_chats(folder))))
-    print(fitted)
+        stored = [(await store_scope(database, chat), chat) for chat in read_all(folder)]
+        messages = fit(await examples_of(database, stored, discussions=False), weights.FITTED)
+        weights.WEIGHTS.update(messages)
+        examples = await examples_of(database, stored, discussions=True)
+        discussions = fit(examples, weights.DISCUSSION_FITTED)
+    print(messages, discussions, sep="\n")
     if write:
-        rewrite(fitted)
+        rewrite("FITTED", messages)
+        rewrite("DISCUSSION_FITTED", discussions)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
 """The share of a question's evidence that a ranking finds."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import fmean, quantiles
 
-from benchmarks.recall.datasets import Line, Question
+from benchmarks.recall.datasets import Chat, Line, Question
 
 RESULTS = 200
 DAY_CHARACTERS = 18
+# What the peers are allowed where Backscroll is scored by its whole prompt.
+PROMPT_CHARACTERS = 14_000
+IN_PROMPT = ("HERB", "QMSum")
 
 
 def within(ranked: Iterable[Line], characters: int) -> Iterator[Line]:
@@ -26,21 +30,38 @@ def found(question: Question, lines: Iterable[Line]) -> float:
     return len(question.evidence & {line.id for line in lines}) / len(question.evidence)
 
 
+def covered(chat: Chat, question: Question, lines: Iterable[Line]) -> float:
+    """Like `found`, but QMSum's turns count by their length, as many are only "Mm-hmm"."""
+    if chat.dataset != "QMSum":
+        return found(question, lines)
+    lengths = {line.id: len(line.text) for line in chat.lines if line.id in question.evidence}
+    return sum(lengths.get(it, 0) for it in {line.id for line in lines}) / sum(lengths.values())
+
+
 class Scores:
-    """Top 10 and 4,000 characters, by data set."""
+    """Means, by data set and measure."""
 
     def __init__(self) -> None:
-        self._scores: dict[str, list[tuple[float, float]]] = {}
+        self._scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
-    def add(self, dataset: str, question: Question, ranked: Sequence[Line]) -> None:
-        pair = found(question, ranked[:10]), found(question, within(ranked, 4000))
-        self._scores.setdefault(dataset, []).append(pair)
+    def add(self, dataset: str, measure: str, score: float) -> None:
+        self._scores[dataset][measure].append(score)
+
+    def add_ranking(self, chat: Chat, question: Question, ranked: Sequence[Line]) -> None:
+        if chat.dataset.startswith("XQuAD"):
+            parts = {"first": ranked[:1], "top 3": ranked[:3]}
+        elif chat.dataset in IN_PROMPT:
+            parts = {"14,000 characters": within(ranked, PROMPT_CHARACTERS)}
+        else:
+            parts = {"top 10": ranked[:10], "4,000 characters": within(ranked, 4000)}
+        for measure, lines in parts.items():
+            self.add(chat.dataset, measure, 100 * covered(chat, question, lines))
 
     def __str__(self) -> str:
-        return "   ".join(
-            f"{dataset} "
-            + " / ".join(f"{100 * fmean(column):.1f}" for column in zip(*pairs, strict=True))
-            for dataset, pairs in self._scores.items()
+        return "".join(
+            f"\n  {dataset}: "
+            + ", ".join(f"{name} {fmean(scores):,.1f}" for name, scores in measures.items())
+            for dataset, measures in self._scores.items()
         )
 
 

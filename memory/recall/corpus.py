@@ -31,6 +31,7 @@ class Corpus:
         self.conversations = sorted((it for _, some in parts for it in some), key=lambda c: c.key)
         """A channel's number is its place here."""
         self._keys = np.array([it.key for it in self.conversations])
+        self.is_home: Mask = self._keys == scope.home.key
         self._shards = [shard for shard, _ in parts]
         self._starts = [0, *accumulate(map(len, self._shards))]
         self._channels: dict[int, tuple[Channel, int]] = {
@@ -125,6 +126,11 @@ class Corpus:
             return np.where(found >= 0, found + start, -1)
 
         return self._if_visible(self._gather(rows, walk).T)
+
+    def in_order(self, rows: Ints) -> Ints:
+        """Each of the rows once, in the order of conversation."""
+        places = self._gather(rows, lambda shard, own, start: shard.timeline.places(own) + start)
+        return np.asarray(rows[np.unique(places, return_index=True)[1]])
 
     def authors_named(self, terms: Iterable[int]) -> dict[int, list[int]]:
         """Those whose first name is each term, whether or not they have spoken in scope."""

@@ -22,6 +22,12 @@ SMALL_TALK = _words("""
     see sorry sounds sure thank thanks thx ty welcome wow yeah yep yes yo
 """)
 
+# A message of nothing but these says nothing without the one before it.
+FILLER = SMALL_TALK | _words("""
+    absolutely agreed alright care definitely exactly hehe hm huh indeed kay later like mean mhm mm
+    mm-hmm nah omg really right soon take talk totally true uh uh-huh um well ya yay yea yup
+""")
+
 # These are small talk only beside a greeting or thanks.
 PADDING = _words("backscroll bot buddy day everybody everyone folks friend guys man mate one today")
 

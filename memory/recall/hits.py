@@ -1,6 +1,5 @@
 """Joins ranked passages to their messages, for a list of results or for a prompt."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 from memory.context import Quote
@@ -12,10 +11,8 @@ from storage.messages.message import MessageKey, StoredMessage
 MOST_PASSAGES = 3
 # A further passage of a message is quoted only if it scores nearly as well as the best.
 PASSAGE_MARGIN = 1.5
-# Scores are log odds. This far behind the best, a message is not worth its tokens.
-PROMPT_MARGIN = 12.0
-# About what a line costs besides its text.
-LINE_CHARACTERS = 20
+# A message is quoted whole if the passages wanted are this share of it.
+MOST_OF_IT = 0.7
 # Once this little is left, whatever still fits is too short to say much.
 LAST_TOKENS = 40
 GAP = "…"
@@ -23,54 +20,59 @@ GAP = "…"
 
 def quote(ranked: Sequence[Ranked], messages: Mapping[MessageKey, StoredMessage]) -> list[Hit]:
     """A hit for each message, in the order of their best passages."""
-    passages: dict[MessageKey, list[Ranked]] = {}
-    for passage in ranked:
-        # A message that is missing was erased after the ranking.
-        if passage.key in messages:
-            passages.setdefault(passage.key, []).append(passage)
-    return [_hit(messages[key], found) for key, found in passages.items()]
+    return [
+        Hit(messages[key], _excerpt(messages[key], _closest(passages)), passages[0].score)
+        for key, passages in _by_message(ranked, messages).items()
+    ]
 
 
 def pack(
     ranked: Sequence[Ranked], messages: Mapping[MessageKey, StoredMessage], tokens: int
 ) -> list[Quote]:
-    """The hits that give the most for `tokens`, best first."""
-    hits = {hit.message.key: hit for hit in quote(ranked, messages)}
-    if not hits:
-        return []
-    floor = ranked[0].score - PROMPT_MARGIN
-    wanted = [key for key, hit in hits.items() if hit.score > floor]
-    partners = {passage.key: passage.partner for passage in ranked[::-1] if passage.partner}
-    hits = {hit.message.key: hit for hit in quote(list(partners.values()), messages)} | hits
-    # The best goes first whatever its length, and the rest by their odds for their length.
-    wanted[1:] = sorted(wanted[1:], key=lambda key: -_worth(hits[key]))
+    """As many of the passages as fit in `tokens`, in their order, a quote for each message."""
+    wanted = _by_message(ranked, messages)
+    partners = {it.key: it.partner for it in reversed(ranked) if it.partner}
     budget = Budget(tokens, citable=True)
     taken: dict[MessageKey, Quote] = {}
-    for key in wanted:
-        pair = [key, partners[key].key] if key in partners else [key]
-        fresh = {
-            it: Quote(hits[it].message, hits[it].excerpt)
-            for it in pair
-            if it in hits and it not in taken
-        }
-        if budget.take(*fresh.values()):
-            taken |= fresh
-        elif budget.left < LAST_TOKENS:
+    for key, passages in wanted.items():
+        if key in taken:
+            continue
+        message, others = messages[key], {}
+        if (partner := partners.get(key)) and partner.key in messages and partner.key not in taken:
+            text = _excerpt(messages[partner.key], wanted.get(partner.key, [partner]))
+            others[partner.key] = Quote(messages[partner.key], text)
+        for some in (passages, _closest(passages), passages[:1]):
+            own = Quote(message, _excerpt(message, some, MOST_OF_IT if some is passages else 1))
+            if budget.take(own, *others.values()):
+                taken |= {key: own} | others
+                break
+        if budget.left < LAST_TOKENS and key not in taken:
             break
-    return [taken[key] for key in sorted(taken, key=lambda key: -hits[key].score)]
+    return list(taken.values())
 
 
-def _worth(hit: Hit) -> float:
-    return hit.score - math.log(len(hit.excerpt) + LINE_CHARACTERS)
+def _by_message(
+    ranked: Sequence[Ranked], messages: Mapping[MessageKey, StoredMessage]
+) -> dict[MessageKey, list[Ranked]]:
+    passages: dict[MessageKey, list[Ranked]] = {}
+    for passage in ranked:
+        # A message that is missing was erased after the ranking.
+        if passage.key in messages:
+            passages.setdefault(passage.key, []).append(passage)
+    return passages
 
 
-def _hit(message: StoredMessage, passages: Sequence[Ranked]) -> Hit:
-    content, top = message.content, passages[0]
-    if top.length == len(content):
-        return Hit(message, content, top.score)
-    close = [it for it in passages[:MOST_PASSAGES] if it.score >= top.score - PASSAGE_MARGIN]
+def _closest(passages: Sequence[Ranked]) -> list[Ranked]:
+    floor = passages[0].score - PASSAGE_MARGIN
+    return [passage for passage in passages[:MOST_PASSAGES] if passage.score >= floor]
+
+
+def _excerpt(message: StoredMessage, passages: Sequence[Ranked], whole_from: float = 1) -> str:
+    content = message.content
+    if sum(passage.length for passage in passages) >= whole_from * len(content):
+        return content
     excerpt, end = "", 0
-    for start, length in sorted({(passage.start, passage.length) for passage in close}):
+    for start, length in sorted((passage.start, passage.length) for passage in passages):
         excerpt += (GAP if start > end else "") + content[start : start + length]
         end = start + length
-    return Hit(message, excerpt + (GAP if end < len(content) else ""), top.score)
+    return excerpt + (GAP if end < len(content) else "")

@@ -29,6 +29,7 @@ DAYS_AFTER = 5
 DAYS_BEFORE = 1.7
 JUST_OUTSIDE = 0.8
 MOST_DEVIATIONS = 8
+USUAL_LENGTH = 12
 FULL = 255
 
 
@@ -54,6 +55,10 @@ class Matches:
         self._period = question.period
         words = list(question.words)
         word_vectors = embedder.embed(words)
+        # The local model spells other scripts out letter by letter, so that to it any two texts
+        # in one of them are alike.
+        known = np.array([word.isascii() for word in words], bool)
+        word_vectors[~known] = 0
         self.word_vectors = unit(word_vectors)
         self.strength = self._match(words, embedder)
         """For each word, how well each row matches it, up to `FULL`."""
@@ -62,12 +67,19 @@ class Matches:
         holders = np.bincount(self._hits.word, self._hits.strength**2, len(words))
         rarity = _rarity(holders, corpus.size) ** 0.7 * stated
         # The model gives long vectors to the words that say most.
-        weights = rarity * np.linalg.norm(word_vectors, axis=1) ** 0.4
+        lengths = np.where(known, np.linalg.norm(word_vectors, axis=1), USUAL_LENGTH)
+        weights = rarity * lengths**0.4
         self.weights: Floats = (weights / max(weights.sum(), 1e-9)).astype(np.float32)
+        self.unknown = float(self.weights @ ~known)
+        """The share of the question that the local model cannot read."""
+        self.phrases = self._match_phrases(question.phrases)
         self.vector = unit(rarity.astype(np.float32) @ word_vectors)
         self.in_channel = words_in_channels(words, corpus.conversations)
         """For each word, how well each channel's name or topic matches it."""
-        self.burst_words = self._score_bursts(stated)
+        self.named_channel = question.channels.likely
+        in_bursts = self._count_in_bursts()
+        self.burst_words = self._score_bursts(stated, in_bursts)
+        self.used_in_channel = self._score_channels(in_bursts)
         self.spoke = [person.wrote for person in question.people]
         self.mentioned = [self._mentioned(person) for person in question.people]
         self.prominence = np.array([person.weight for person in question.people], np.float32)
@@ -84,7 +96,7 @@ class Matches:
             scores += spoke[:-1]
         if self._period:
             scores += 4 * self.closeness_in_time(self._corpus.column("time"))
-        scores += np.minimum(self._corpus.column("terms"), 20) * np.float32(0.04)
+        scores += np.minimum(self._corpus.column("words"), 20) * np.float32(0.04)
         return scores
 
     def closeness_in_time(self, times: Ints) -> Floats:
@@ -118,17 +130,41 @@ class Matches:
         np.maximum.at(table.ravel(), cells, found)
         return table
 
-    def _score_bursts(self, stated: Floats) -> Floats:
-        """BM25, with each burst as one document, in standard deviations above the usual."""
+    def _match_phrases(self, phrases: list[int]) -> Floats:
+        """For each row, how much it has of the question's words in the same order."""
+        places, rows = self._corpus.find(np.array(phrases, np.int64))
+        holders = np.bincount(places, minlength=len(phrases))
+        worth = np.maximum(holders * len(phrases), 1) ** -0.5
+        scores = np.zeros(len(self._corpus) + 1, np.float32)
+        np.add.at(scores, rows, worth.astype(np.float32)[places])
+        return scores
+
+    def _count_in_bursts(self) -> Floats:
+        """For each word, how often each burst has it. A channel's name is on all of its rows."""
         corpus = self._corpus
-        sizes = corpus.burst_sizes
-        bursts = int(np.count_nonzero(sizes))
-        damping = 1.5 * (0.1 + 0.9 * sizes * (bursts / corpus.size))
-        shape = len(stated), len(sizes)
-        cells = self._hits.word * len(sizes) + corpus.burst[self._hits.row]
+        shape = len(self.weights), len(corpus.burst_sizes)
+        cells = self._hits.word * shape[1] + corpus.burst[self._hits.row]
         counts = np.bincount(cells, self._hits.strength**2, prod(shape)).reshape(shape)
         if self.in_channel.any():
-            counts = counts + self.in_channel[:, corpus.burst_channel] * sizes
+            counts = counts + self.in_channel[:, corpus.burst_channel] * corpus.burst_sizes
+        return np.asarray(counts, float)
+
+    def _score_channels(self, in_bursts: Floats) -> Floats:
+        """For each channel, how much it has ever used of the words that few channels use."""
+        channels = len(self._corpus.conversations)
+        if channels == 1:
+            return np.zeros(1)
+        used = np.zeros((len(in_bursts), channels), bool)
+        words, bursts = np.nonzero(in_bursts >= 1)
+        used[words, self._corpus.burst_channel[bursts]] = True
+        rarity = np.log((channels + 1) / (used.sum(axis=1) + 1))
+        return np.asarray(self.weights * rarity @ used)
+
+    def _score_bursts(self, stated: Floats, counts: Floats) -> Floats:
+        """BM25, with each burst as one document, in standard deviations above the usual."""
+        sizes = self._corpus.burst_sizes
+        bursts = int(np.count_nonzero(sizes))
+        damping = 1.5 * (0.1 + 0.9 * sizes * (bursts / self._corpus.size))
         rarity = _rarity(np.minimum(counts, 1).sum(axis=1), bursts)
         scores = (stated * rarity) @ (counts / (counts + damping))
         # In a long history, a lone match would stand out without limit.

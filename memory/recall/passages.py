@@ -7,7 +7,14 @@ from itertools import chain
 import numpy as np
 
 from memory.recall.embedder import Embedder
-from memory.recall.terms import greeting_term, id_term, index_terms, message_term, term
+from memory.recall.terms import (
+    greeting_term,
+    id_term,
+    index_terms,
+    message_term,
+    phrase_terms,
+    term,
+)
 from memory.recall.traits import traits_of
 from memory.recall.vectors import quantize
 from memory.recall.words import fold, split_words
@@ -57,19 +64,22 @@ def encode(messages: Sequence[StoredMessage], embedder: Embedder) -> Block:
             text = content[start:end]
             folded = fold(text)
             words = split_words(folded)
-            terms = set(chain.from_iterable(map(terms_by_word.__getitem__, words)))
+            forms = list(map(terms_by_word.__getitem__, words))
+            terms = set(chain.from_iterable(forms))
             if greeted := _GREETED.match(folded):
                 terms.add(greeting_term(greeted[1]))
             if start == 0:
                 terms.update((own, parent ^ REPLY_TO) if parent else (own,))
+            wordiness = len(terms)
+            terms.update(phrase_terms([it[0] for it in forms]))
             all_terms += sorted(terms)
             all_sources += sources
             wordings.append(" ".join(words))
             records.append(
                 (
                     *(message.seq, message.time, own, author, thread, parent, term(folded)),
-                    *(start, end - start, len(terms), len(sources)),
-                    traits_of(message, text, folded),
+                    *(start, end - start, wordiness, len(terms), len(sources)),
+                    traits_of(message, text, folded, words),
                 )
             )
     vectors = quantize(embedder.embed(wordings))

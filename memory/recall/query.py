@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
-from memory.recall.periods import Period
+from memory.periods import Period
 from storage import clock
 from storage.messages.message import MessageKey, StoredMessage
 

@@ -4,17 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from memory.periods import Period, find_period
 from memory.recall import traits
 from memory.recall.channel_names import Named, channels_named
 from memory.recall.corpus import Corpus
-from memory.recall.english import FRAMING, PADDING, SMALL_TALK
+from memory.recall.english import FRAMING, PADDING, SMALL_TALK, STOP_WORDS
 from memory.recall.people import Person, people_named
-from memory.recall.periods import Period, find_period
 from memory.recall.query import Query
-from memory.recall.terms import id_term, message_term
-from memory.recall.words import fold, split_words, stem
+from memory.recall.terms import id_term, message_term, phrase_terms, term
+from memory.recall.words import fold, is_unspaced, split_words, stem
 
 MOST_WORDS = 24
+# A script without spaces is read in overlapping pairs, of which one word makes several.
+MOST_PAIRS = 64
 MOST_PEOPLE = 4
 ENOUGH_WORDS = 3
 # A pasted log is asked about at its start or its end.
@@ -33,20 +35,15 @@ _POINTS_BACK = re.compile(
     r"^(?:and|but|so|also|what about|how about)\b|\b(?:it|that|this|there|then|those|them|they|he"
     r"|she|him|his|her|their|else|more)\b"
 )
+_AFTER_WHAT = re.compile(r"\bwhat (\w+)")
 _ASKS_FOR = (
     (
         traits.TELLS_TIME,
         re.compile(r"^(?:and )?when|how long|wh(?:at|ich) (?:year|month|day|date)"),
     ),
     (traits.HAS_NUMBER, re.compile(r"how (?:many|much|long|old)|what time")),
-    (
-        traits.HAS_NAME,
-        re.compile(
-            r"\b(?:who|which|name|called|title|book|film|movie|series|song|band|game|team|brand"
-            r"|compan[yi])"
-        ),
-    ),
-    (traits.HAS_PLACE, re.compile(r"\b(?:where|place|location|town|cit[yi]|countr[yi]|states?\b)")),
+    (traits.HAS_NAME, re.compile(r"\b(?:who|which|name|called|title)")),
+    (traits.HAS_PLACE, re.compile(r"\b(?:where|place|location|town|cit[yi]|countr[yi])")),
 )
 
 
@@ -54,6 +51,8 @@ _ASKS_FOR = (
 class ParsedQuery:
     words: dict[str, float]
     """How much each counts, before its rarity does."""
+    phrases: list[int]
+    """The terms for its words in pairs."""
     people: list[Person]
     """In the order named, so the first is likely the subject."""
     period: Period | None
@@ -73,6 +72,13 @@ def is_small_talk(text: str) -> bool:
     # "Why?" and "who am I" have no content words either, but they do ask something.
     asks = bool(re.search(r"\bwh(?:o|at|en|ere|y|ich)\b", folded))
     return not asks or bool(re.search(r"\bwhat'?s up\b", folded))
+
+
+def leans_on_recent_talk(text: str) -> bool:
+    """Whether it says too little to stand alone, as with "any thoughts?" or "is that wise?"."""
+    folded = fold(abridge(text))
+    words = set(split_words(folded)) - SMALL_TALK
+    return len(words) <= (2 * ENOUGH_WORDS if _POINTS_BACK.search(folded) else 1)
 
 
 def abridge(text: str) -> str:
@@ -104,12 +110,21 @@ def parse_query(query: Query, corpus: Corpus) -> ParsedQuery:
         named.insert(0, Person(corpus.written_by([id_term(query.asker_id)]), 0, ASKER))
     return ParsedQuery(
         words=_most_telling(words),
+        phrases=sorted(set(phrase_terms(term(stem(word)) for word in own[:MOST_PAIRS]))),
         people=named[:MOST_PEOPLE],
         period=period,
-        asks_for=sum(trait for trait, pattern in _ASKS_FOR if pattern.search(folded)),
+        asks_for=_asks_for(folded),
         thread=message_term(corpus.home.key, query.thread),
         channels=channels,
     )
+
+
+def _asks_for(folded: str) -> int:
+    wanted = sum(trait for trait, pattern in _ASKS_FOR if pattern.search(folded))
+    # "What band" asks for a name, as "which" does, and "what is" need not.
+    if not wanted and set(_AFTER_WHAT.findall(folded)) - STOP_WORDS - FRAMING:
+        return traits.HAS_NAME
+    return wanted
 
 
 def _is_follow_up(folded: str, words: list[str], period: Period | None) -> bool:
@@ -130,5 +145,6 @@ def _subject_of(turns: Sequence[str]) -> list[str]:
 
 def _most_telling(words: dict[str, float]) -> dict[str, float]:
     """Long words tend to be the rare ones."""
-    kept = sorted(words, key=lambda word: (words[word], len(word)), reverse=True)[:MOST_WORDS]
+    most = MOST_PAIRS if any(map(is_unspaced, words)) else MOST_WORDS
+    kept = sorted(words, key=lambda word: (words[word], len(word)), reverse=True)[:most]
     return {word: words[word] for word in kept}

@@ -13,7 +13,7 @@ from memory.recall.query import Query
 from memory.recall.question import ParsedQuery, parse_query
 from memory.recall.signals import Candidates
 from memory.recall.terms import id_term
-from memory.recall.weights import WEIGHTS
+from memory.recall.weights import WEIGHTS, weigh
 from storage.messages.message import MessageKey
 
 # What a passage loses for being a copy of a better one, and a secondhand row for following others.
@@ -64,24 +64,28 @@ def _allowed(corpus: Corpus, query: Query, question: ParsedQuery) -> Mask:
     return allowed
 
 
-def rank(
-    corpus: Corpus, query: Query, embedder: Embedder, model_vector: Floats | None, limit: int
-) -> list[Ranked]:
-    """The best passages first: `limit` of them, and more where they share a message."""
-    candidates = gather(corpus, query, embedder, model_vector, limit)
-    if candidates is None:
-        return []
-    weights = np.array([WEIGHTS[name] for name in candidates.signals])
-    scores = (weights @ np.array(list(candidates.signals.values())))[candidates.related]
+def order(corpus: Corpus, candidates: Candidates) -> tuple[Ints, Floats]:
+    """The rows that have to do with the question, best first, and their scores."""
+    scores = weigh(WEIGHTS, candidates.signals)[candidates.related]
     rows = candidates.window[signals.SELF, candidates.related]
-    order = np.lexsort((-corpus.at("time", rows), -scores))
-    rows, scores = rows[order], scores[order] - _crowding(corpus, rows[order])
-    order = np.argsort(-scores, kind="stable")
+    places = np.lexsort((-corpus.at("time", rows), -scores))
+    rows, scores = rows[places], scores[places] - _crowding(corpus, rows[places])
+    places = np.argsort(-scores, kind="stable")
+    return rows[places], scores[places]
+
+
+def rank(corpus: Corpus, candidates: Candidates, limit: int) -> list[Ranked]:
+    """The best passages first: `limit` of them, and more where they share a message."""
+    rows, scores = order(corpus, candidates)
     messages = corpus.at("seq", rows) << 32 | corpus.at("channel", rows)
-    _, firsts = np.unique(messages[order], return_index=True)
-    if len(firsts) > limit:
-        order = order[: np.sort(firsts)[limit]]
-    rows, scores = rows[order], scores[order]
+    _, firsts = np.unique(messages, return_index=True)
+    end = np.sort(firsts)[limit] if len(firsts) > limit else len(rows)
+    return _describe(corpus, rows[:end], scores[:end])
+
+
+def with_corrections(
+    corpus: Corpus, candidates: Candidates, rows: Ints, scores: Floats
+) -> list[Ranked]:
     ranked = _describe(corpus, rows, scores)
     partners = _partners(corpus, rows, candidates.window[signals.AFTER])
     paired = np.flatnonzero(candidates.allowed[partners])

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from memory.context import Quote
-from memory.recall import hits, ranking
+from memory.recall import hits, ranking, selection
 from memory.recall.cache import FEW_ROWS, Cache, by_keys, compute
 from memory.recall.corpus import Corpus, Part
 from memory.recall.embedder import Embedder, local_embedder
@@ -17,6 +17,7 @@ from memory.recall.query import Hit, Query
 from memory.recall.question import abridge, is_small_talk
 from memory.recall.ranking import Ranked
 from memory.recall.remote import NamedEmbeddings, RemoteModel
+from memory.recall.signals import Candidates
 from memory.scope import Scope
 from storage.conversations import Conversation
 from storage.database import Database, StorageError
@@ -31,6 +32,8 @@ SWEEP_SECONDS = 60
 # A guess on the low side, to tell how many messages could fit in a prompt.
 TOKENS_A_MESSAGE = 27
 MOST_IN_A_PROMPT = 1000
+# A guess on the high side, to tell how much text to read for it.
+CHARACTERS_A_TOKEN = 5
 
 
 class Recall:
@@ -43,7 +46,7 @@ class Recall:
 
     async def search(self, scope: Scope, query: Query, limit: int) -> list[Hit]:
         """The messages that match best, best first."""
-        ranked = await self._rank(scope, query, limit)
+        ranked = await self._rank(scope, query, limit, partial(ranking.rank, limit=limit))
         return hits.quote(ranked, await self._messages(scope, ranked))
 
     async def fill(self, scope: Scope, query: Query, tokens: int) -> list[Quote]:
@@ -51,7 +54,8 @@ class Recall:
         if tokens <= 0 or is_small_talk(query.text):
             return []
         limit = min(10 + tokens // TOKENS_A_MESSAGE, MOST_IN_A_PROMPT)
-        ranked = await self._rank(scope, query, limit)
+        select = partial(selection.select, characters=tokens * CHARACTERS_A_TOKEN)
+        ranked = await self._rank(scope, query, limit, select)
         partners = [passage.partner for passage in ranked if passage.partner]
         messages = await self._messages(scope, ranked + partners)
         return hits.pack(ranked, messages, tokens)
@@ -73,22 +77,29 @@ class Recall:
             work.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _rank(self, scope: Scope, query: Query, limit: int) -> list[Ranked]:
+    async def _rank(
+        self,
+        scope: Scope,
+        query: Query,
+        limit: int,
+        choose: Callable[[Corpus, Candidates], list[Ranked]],
+    ) -> list[Ranked]:
         wanted = [_as_needed(it, query) for it in scope.conversations if it.size]
         if limit <= 0 or not query.text.strip() or not wanted:
             return []
         embedder = await self._local()
         vector = await self._remote.embed_query(abridge(query.text)) if self._remote else None
+
+        def work(parts: Sequence[Part]) -> list[Ranked]:
+            corpus = Corpus(scope, parts)
+            candidates = ranking.gather(corpus, query, embedder, vector, limit)
+            return choose(corpus, candidates) if candidates else []
+
         async with self._cache.current(wanted, embedder) as parts:
             if self._remote:
                 self._embed_later(self._remote, parts)
             rows = sum(len(shard) for shard, _ in parts)
-            if not rows:
-                return []
-            return await compute(
-                lambda: ranking.rank(Corpus(scope, parts), query, embedder, vector, limit),
-                heavy=rows > FEW_ROWS,
-            )
+            return await compute(partial(work, parts), heavy=rows > FEW_ROWS) if rows else []
 
     def _embed_later(self, remote: RemoteModel, parts: Sequence[Part]) -> None:
         """Only on a search, so that a channel costs nothing until somebody asks about it."""

@@ -18,6 +18,7 @@ MOST_REPLIES = 64
 # Unrelated texts are seldom more alike than this.
 LEAST_SIMILARITY = 0.2
 LEAST_SPREAD = 0.12
+FEW_WORDS = 6
 FAINT_WORDS = 0.1
 FAINT_MEANING = 0.25
 
@@ -35,6 +36,7 @@ class Candidates(NamedTuple):
     signals: dict[str, Floats | Mask]
     related: Mask
     """Whether anything at all ties it to the question."""
+    matches: Matches
     allowed: Mask
     """For every row of the corpus, whether it may be a result."""
 
@@ -53,7 +55,7 @@ def choose(
     groups = [(firsthand, count), (allowed[:-1] & secondhand, count // 4)]
     if len(corpus.conversations) > 1:
         # Many other channels must not crowd out the ones that the question is likeliest about.
-        likely = question.channels.likely | _is_home(corpus)
+        likely = question.channels.likely | corpus.is_home
         groups.append((firsthand & corpus.in_channels(likely), count))
     masks = [mask for mask, _ in groups if mask.any()]
     if not masks:
@@ -105,16 +107,17 @@ def measure(
     heard[:AFTER] = exists[:AFTER]
     # A reply belongs to its parent's burst too.
     bursts = corpus.burst[[rows, np.where(heard[PARENT], window[PARENT], rows)]]
-    times, terms = corpus.at("time", rows), corpus.at("terms", rows)
+    times, terms = corpus.at("time", rows), corpus.at("words", rows)
 
     strength = matches.strength.take(window, axis=1) * (_SHARES[:, None] * heard / FULL)
-    words = matches.weights @ strength[:, SELF] / (0.7 + 0.3 * terms / terms.mean())
+    words = matches.weights @ strength[:, SELF] / (0.7 + 0.3 * terms / max(terms.mean(), 1))
     words_nearby = matches.weights @ strength.max(axis=1)
     said_before = np.maximum(strength[:, BEFORE], strength[:, TWO_BEFORE])
     likeness = corpus.similarity(rows, matches.word_vectors.T).T
     meaning = _similarity(corpus, matches.vector, model_vector, window[CLOSE]) * heard[CLOSE]
     authors = corpus.at("author", window[:AFTER])
     answers = (kinds[BEFORE] & traits.ASKS > 0) & (authors[BEFORE] != authors[SELF])
+    replied = ~heard[AFTER] & (kinds[SELF] & traits.SECONDHAND == 0)
 
     people = len(question.people)
     spoke = np.array([mask[window[CLOSE]] for mask in matches.spoke], bool)
@@ -131,6 +134,17 @@ def measure(
         "words": _relative(words) * strength.max(initial=0),
         # A question of many words is answered over several messages; one of few, by a single one.
         "words_nearby": words_nearby * np.log1p(len(question.words)),
+        "phrases": matches.phrases[rows],
+        "phrases_nearby": (
+            matches.phrases[window[BEFORE : CLOSE.stop]] * heard[BEFORE : CLOSE.stop]
+        ).max(axis=0),
+        # Where the local model cannot read the question, its words count in place of meaning.
+        "unread_words": matches.unknown * _relative(words),
+        "unread_words_nearby": matches.unknown * words_nearby,
+        "words_in_bots_reply": matches.weights
+        @ matches.strength[:, window[AFTER]]
+        * replied
+        / FULL,
         "words_first": matches.weights @ np.maximum(strength[:, SELF] - said_before, 0),
         "words_in_parent": matches.weights @ strength[:, PARENT],
         "words_in_burst": matches.burst_words[bursts].max(axis=0),
@@ -152,20 +166,19 @@ def measure(
         "tells_where": asked_for & traits.HAS_PLACE > 0,
         "opens_burst": ~exists[BEFORE],
         "length": np.log1p(corpus.at("length", rows)),
+        "has_number": kinds[SELF] & traits.HAS_NUMBER > 0,
+        "wordy": np.minimum(terms, FEW_WORDS) / FEW_WORDS,
         "asks": kinds[SELF] & traits.ASKS > 0,
         "secondhand": kinds[SELF] & traits.SECONDHAND > 0,
         "same_thread": (corpus.at("thread", rows) == question.thread) & bool(question.thread),
         "words_in_channel": (matches.weights @ matches.in_channel)[channels],
+        "words_used_in_channel": matches.used_in_channel[channels],
         "named_channel": question.channels.likely[channels],
-        "same_channel": _is_home(corpus)[channels],
+        "same_channel": corpus.is_home[channels],
     }
     related = (words_nearby > 0) | (meaning[:AFTER].max(axis=0) > LEAST_SIMILARITY) | by_named
     related |= question.channels.surely[channels] | (signals["words_in_channel"] > 0)
-    return Candidates(window, signals, related | (near_period > 0.5), allowed)
-
-
-def _is_home(corpus: Corpus) -> Mask:
-    return np.array([it.key == corpus.home.key for it in corpus.conversations])
+    return Candidates(window, signals, related | (near_period > 0.5), matches, allowed)
 
 
 def _similarity(corpus: Corpus, local: Floats, model: Floats | None, window: Ints) -> Floats:

@@ -1,5 +1,7 @@
 """Terms: the hashes that stand for words, so that the index holds none."""
 
+from collections.abc import Iterable
+from itertools import pairwise
 from string import ascii_lowercase
 from zlib import crc32
 
@@ -8,6 +10,7 @@ from memory.recall.words import is_unspaced, stem
 # Words that begin alike are often forms of one word, in languages that have no stemmer here.
 ROOT_LETTERS = 5
 _KEYS = [letter.encode() for letter in ascii_lowercase]
+_MIXER = 0x9E3779B1
 _FIRST_HAN = "\u3400"
 _FIRST_HANGUL = "\uac00"
 
@@ -31,11 +34,16 @@ def greeting_term(name: str) -> int:
 
 
 def index_terms(word: str) -> list[int]:
-    """What a word is filed under: its stem, and any looser forms."""
+    """What a word is filed under: its stem first, and any looser forms."""
     stemmed = stem(word)
     if len(stemmed) > ROOT_LETTERS and stemmed.isalpha():
         return [term(stemmed), term(stemmed[:ROOT_LETTERS] + "*")]
     return [term(stemmed), *_characters(word)]
+
+
+def phrase_terms(stem_terms: Iterable[int]) -> list[int]:
+    """What each word is filed under together with the next."""
+    return [(first * _MIXER + second) & 0xFFFFFFFF for first, second in pairwise(stem_terms)]
 
 
 def loose_terms(word: str) -> list[int]:

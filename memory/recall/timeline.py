@@ -70,6 +70,10 @@ class Timeline:
         self.burst = np.zeros(total, np.intp)
         self.burst[order] = np.arange(len(self.burst_sizes)).repeat(self.burst_sizes)
 
+    def places(self, rows: Ints) -> Ints:
+        """Numbers that sort rows in the order of conversation."""
+        return self._place[rows]
+
     def around(self, rows: Ints, steps: Ints) -> Ints:
         """For each step, the row that far from each of `rows`, or -1 if a pause parts them."""
         own = self._place[rows]

@@ -2,7 +2,7 @@
 
 import re
 
-from memory.recall.english import IRREGULAR
+from memory.recall.english import FILLER, IRREGULAR
 from storage.messages.message import StoredMessage
 
 ASKS = 1
@@ -16,6 +16,8 @@ SECONDHAND = 64
 HAS_PLACE = 128
 # "I went", "we've just moved".
 RECOUNTS = 256
+# "Yup", "take care!", an emoji.
+SAYS_NOTHING = 512
 
 MONTHS = "january february march april may june july august september october november december"
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -44,8 +46,8 @@ _INTERROGATIVE = re.compile(
 _FULL_STOP = re.compile(r"[.!。]\s")
 
 
-def traits_of(message: StoredMessage, text: str, folded: str) -> int:
-    traits = 0
+def traits_of(message: StoredMessage, text: str, folded: str, words: list[str]) -> int:
+    traits = SAYS_NOTHING if FILLER.issuperset(words) else 0
     for cue in _CUES.keys() & _PLAIN_WORD.findall(folded):
         traits |= _CUES[cue]
     if "?" in folded or "؟" in folded:

@@ -16,7 +16,7 @@ from storage.messages.message import StoredMessage
 
 # Change this with the layout below, the local model or the making of terms: blocks in another
 # encoding are ignored, then replaced.
-ENCODING = "wordllama-l2-supercat-128/3"
+ENCODING = "wordllama-l2-supercat-128/4"
 DIMENSIONS = 128
 PASSAGE = np.dtype(
     [
@@ -31,6 +31,8 @@ PASSAGE = np.dtype(
         # Where it lies in the message's content.
         ("start", "<u4"),
         ("length", "<u2"),
+        # How many of its terms are not phrases, and how many there are in all.
+        ("words", "<u2"),
         ("terms", "<u2"),
         # How many other conversations a reply drew on.
         ("sources", "<u2"),

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from memory.periods import Period
 from memory.recall import Query, Recall, cache
-from memory.recall.periods import Period
 from memory.scope import Scope
 from storage import clock
 from storage.conversations import Address

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memory.periods import find_period
 from memory.recall.arrays import best
 from memory.recall.passages import LONGEST_PASSAGE, spans
-from memory.recall.periods import find_period
 from memory.recall.words import content_words
 from storage import clock
 
@@ -65,7 +65,7 @@ def test_best_agrees_with_sorting(scores, count):
         ("2022-02-28", "2022-02-28", "2022-03-01"),
         ("22.01.2023", "2023-01-22", "2023-01-23"),
         ("1/22/2023", "2023-01-22", "2023-01-23"),
-        ("between may 3 and may 9, 2021", "2021-05-03", "2021-05-04"),
+        ("between may 3 and may 9, 2021", "2021-05-03", "2021-05-10"),
         ("in summer 2019", "2019-01-01", "2020-01-01"),
         ("in 2019", "2019-01-01", "2020-01-01"),
     ],

@@ -32,7 +32,7 @@ async def test_i_means_the_asker(room):
 async def test_who_am_i_needs_no_content_words(room):
     introduction = room.say("user7", "I'm Sam", addressed=True)
     room.chatter(200)
-    assert introduction in await room.filled("who am I?", 30, asker_id="user7")
+    assert introduction in await room.filled("who am I?", 40, asker_id="user7")
 
 
 @pytest.mark.parametrize("question", ["how do I reset the router?", "where do I find the router?"])

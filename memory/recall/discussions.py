@@ -1,0 +1,99 @@
+"""Finds the runs of talk that a question is about, of which few lines may use its words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memory.recall import traits
+from memory.recall.arrays import Floats, Ints, Mask
+from memory.recall.corpus import Corpus
+from memory.recall.matching import FULL
+from memory.recall.signals import Candidates
+from storage import clock
+
+# How many bursts are looked into: those of the best messages, and those that match best whole.
+BY_MESSAGE = 12
+BY_BURST = 8
+# A subject is named as it is raised, so more of its discussion comes after that than before.
+_STEPS = np.arange(-48, 97)
+# Distance along the talk is in characters. A change of speaker and a silence add to it.
+_A_MESSAGE = 20
+_A_MINUTE = 10
+_APART = 100_000
+
+
+class Talk(NamedTuple):
+    rows: Ints
+    """In the order of conversation."""
+    signals: dict[str, Floats | Mask]
+    eligible: Mask
+
+
+class _Window:
+    """Sums over the talk around each row. What is close counts twice."""
+
+    def __init__(self, positions: Floats, back: int, ahead: int) -> None:
+        reach = np.array([[0.6], [1.8]])
+        self._starts = positions.searchsorted(positions - back * reach)
+        self._ends = positions.searchsorted(positions + ahead * reach, "right")
+
+    def sum(self, values: Floats) -> Floats:
+        totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+        values.cumsum(axis=-1, out=totals[..., 1:])
+        inside = totals.take(self._ends, axis=-1) - totals.take(self._starts, axis=-1)
+        return np.asarray(inside.sum(axis=-2) / 2)
+
+
+def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floats) -> Talk:
+    """`best` are the ranked rows, best first, and `scores` theirs."""
+    matches = candidates.matches
+    found = corpus.around(_seeds(corpus, candidates, best), _STEPS)
+    rows = corpus.in_order(found[found >= 0])
+    (previous,) = corpus.around(rows, np.array([-1]))
+    lengths = corpus.at("length", rows).astype(float)
+    times = corpus.at("time", rows)
+    gaps = np.full(len(rows), float(_APART))
+    silences = (times[1:] - times[:-1]) * (_A_MINUTE / clock.MINUTE)
+    # A thread may rest for days and still keep to its subject.
+    silences[corpus.at("thread", rows[1:]) > 0] = 0
+    np.copyto(gaps[1:], _A_MESSAGE + silences, where=previous[1:] == rows[:-1])
+    positions = (gaps + lengths).cumsum() - lengths / 2
+    close, wide = _Window(positions, 1500, 1000), _Window(positions, 4500, 3000)
+
+    odds = np.zeros(len(corpus), np.float32)
+    odds[best] = np.exp(scores - scores[0])
+    said = (matches.strength.take(rows, axis=1) / FULL) ** 2
+    channels = corpus.channel_of(rows)
+    in_channel = matches.in_channel[:, channels]
+
+    def words_in(window: _Window) -> Floats:
+        counts = window.sum(said)
+        return np.asarray(matches.weights @ np.maximum(counts / (counts + 1), in_channel))
+
+    meaning = corpus.similarity(rows, matches.vector)
+    spoke = sum((wrote[rows] for wrote in matches.spoke), np.zeros(len(rows)))
+    hits, amount = close.sum(odds[rows]), close.sum(lengths) + 1
+    signals: dict[str, Floats | Mask] = {
+        "hits_close": np.log(hits + 0.02),
+        "words_before": words_in(_Window(positions, 2500, 0)),
+        "words_around": words_in(wide),
+        "phrases_around": np.log1p(wide.sum(matches.phrases[rows])),
+        "meaning_close": close.sum(meaning * lengths) / amount,
+        "named_talking": close.sum(spoke * lengths) / amount,
+        "words_in_channel": matches.weights @ in_channel,
+        "words_used_in_channel": matches.used_in_channel[channels],
+        "near_period": matches.closeness_in_time(times),
+        "named_channel": matches.named_channel[channels],
+        "same_channel": corpus.is_home[channels],
+    }
+    firsthand = corpus.at("traits", rows) & traits.SECONDHAND == 0
+    related = wide.sum(odds[rows]) > 0
+    return Talk(rows, signals, candidates.allowed[rows] & firsthand & related)
+
+
+def _seeds(corpus: Corpus, candidates: Candidates, best: Ints) -> Ints:
+    """The best row of each burst that is worth a look."""
+    firsts = best[np.sort(np.unique(corpus.burst[best], return_index=True)[1])]
+    rest = firsts[BY_MESSAGE:]
+    whole = candidates.matches.burst_words[corpus.burst[rest]]
+    return np.append(firsts[:BY_MESSAGE], rest[np.argsort(-whole, kind="stable")[:BY_BURST]])

@@ -1,3 +1,0 @@
-from memory.periods import Period, find_period
-
-__all__ = ["Period", "find_period"]
