@@ -78,7 +78,10 @@ class World:
         allowed, before = self.readable_by_all([person]), len(self.bot.model.requests)
         action = self.random.choice(("in a channel", "in a DM", "command", "command"))
         if action == "command":
-            result = await self.bot.command(self.random.choice(COMMANDS), by=person, where=channel)
+            line = self.random.choice(COMMANDS)
+            # A catch-up reports its progress first, and its answer names the period.
+            final = "since" if line.startswith("/catchup") else ""
+            result = await self.bot.command(line, by=person, where=channel, containing=final)
             shown = f"{result.text} {result.files}"
         elif action == "in a DM":
             shown = (await self.bot.ask(QUESTION, by=person, where=self.chat.dm(person))).answer

@@ -32,10 +32,10 @@ async def test_the_cap_holds_with_a_server_that_ignores_max_tokens(discord):
 async def test_upkeep_and_catch_ups_count_against_the_cap(slack, reports_usage):
     slack.model.reports_usage = reports_usage
     await slack.start(
-        daily_tokens=14_000, daily_tokens_per_person=0, reply_tokens=100, memory_type="summary"
+        daily_tokens=20_000, daily_tokens_per_person=0, reply_tokens=100, memory_type="summary"
     )
     channels = [slack.chat.channel(name) for name in "abcd"]
-    for number in range(6):
+    for number in range(10):
         await ask_everywhere(slack, channels, f"topic {number} " + "many words " * 80)
         await slack.services.upkeep.drain()
     await slack.command("/catchup 1d", where=channels[0], containing="token limit")
@@ -43,7 +43,7 @@ async def test_upkeep_and_catch_ups_count_against_the_cap(slack, reports_usage):
     for body in slack.model.requests:
         sent[body["model"]] += len(prompt_of(body)) // 4
     assert 0 < sent[UPKEEP_MODEL] <= (await spent(slack)).upkeep
-    assert sum(sent.values()) <= sum(await spent(slack)) <= 14_000
+    assert sum(sent.values()) <= sum(await spent(slack)) <= 20_000
 
 
 async def test_a_burst_is_not_refused_for_what_is_only_reserved(discord):
