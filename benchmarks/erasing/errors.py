@@ -14,6 +14,7 @@ from statistics import mean, median
 from typing import Any
 
 from benchmarks.recall.datasets import Line, _locomo
+from benchmarks.upkeep.fake import FakeModel
 from benchmarks.upkeep.rig import ADDRESS, Rig, rig_for
 from memory.context import Context
 from memory.erasure.forgetting import Forgetting
@@ -84,7 +85,7 @@ def answers(sample: dict[str, Any], said: dict[str, Line]) -> Iterator[tuple[str
 async def measure(sample: dict[str, Any], type_name: str, caught: Counter[str]) -> list[int]:
     """Returns how many other replies the deletion of each question would take."""
     pairs = list(exchanges(_locomo(sample).lines))
-    async with rig_for(type_name) as rig:
+    async with rig_for(type_name, FakeModel()) as rig:
         channel = Channel(rig)
         for asked, answered in pairs:
             await channel.answer(*await channel.ask(asked), answered)

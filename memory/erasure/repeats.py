@@ -128,15 +128,24 @@ class _Stems(dict[str, str]):
         return stemmed
 
     def of(self, text: str) -> list[str]:
-        words = _ASCII_WORD.findall(text) if text.isascii() else split_words(text)
-        return list(filter(None, map(self.__getitem__, words)))
+        return list(filter(None, map(self.__getitem__, _words(text))))
+
+
+def _words(text: str) -> list[str]:
+    return _ASCII_WORD.findall(text) if text.isascii() else split_words(text)
+
+
+def parts(text: str) -> list[str]:
+    """Its words as they are spelled, and its numbers, keys and passwords."""
+    text = folded(text)
+    if not may_have_codes(text):
+        return _words(text)
+    codes = Codes(text)
+    return [*_words(text), *codes.numbers, *codes.keys, *codes.passwords]
 
 
 def rare_parts(text: str) -> set[str]:
     """Enough to find a reply's likely sources in a long history, for `Wording` to judge."""
-    text = folded(text)
-    parts = {word for word in _Stems().of(text) if rarity(word) == RARE}
-    if may_have_codes(text):
-        codes = Codes(text)
-        parts |= codes.numbers | codes.keys | codes.passwords
-    return parts
+    codes, stems = Codes(folded(text)), _Stems()
+    words = {word for word in _words(folded(text)) if rarity(stems[word]) == RARE}
+    return words | codes.numbers | codes.keys | codes.passwords

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, takewhile
+from collections.abc import Collection, Sequence
+from itertools import islice
 from weakref import WeakValueDictionary
 
-from memory.erasure.repeats import Wording, rare_parts
+from memory.erasure.repeats import Wording, parts, rare_parts
 from memory.summaries import reading
 from storage import conversations
 from storage.conversations import Conversation
@@ -19,14 +19,13 @@ from storage.messages.spans import Span, holding
 from storage.messages.untraced import Leads
 
 # The past is read once for this many replies.
-BATCH = 2_000
+BATCH = 5_000
 # These keep each read short.
 REPLIES_AT_ONCE = 10
 PAGE = 500
-# Of each span, only the latest messages are compared word by word.
-MOST_IN_A_SPAN = 100
 MOST_WITH_A_RARE_PART = 10
 MOST_ROOTS = 200
+MOST_UNDER_A_SUMMARY = 1_000
 
 _Untraced = tuple[StoredMessage, Leads]
 
@@ -72,7 +71,7 @@ class _Search:
         """Returns where to go on from, if anywhere."""
         page = log.following(sql, conversation, after, PAGE)
         for message in page:
-            for part in self._wanted.keys() & rare_parts(message.content):
+            for part in self._wanted.keys() & parts(message.content):
                 for reply in self._wanted[part]:
                     if message.position < reply.position:
                         self.found[reply.seq].add(message.seq)
@@ -90,7 +89,7 @@ def _sources(
     erased = untraced.erased_replies(sql, conversation.key) if any_from_before else []
     for reply, leads in replies:
         asked = log.by_ids(sql, conversation, [reply.reply_to]) if reply.reply_to else []
-        held = [m for span in leads.spans for m in _latest_in(sql, conversation, span)]
+        held = [m for span in leads.spans for m in untraced.latest_in(sql, conversation, span)]
         held += log.by_seqs(sql, conversation, list(far[reply.seq])) if reply.seq in far else []
         names = {message.label for message in (*asked, *held)}
         wording = Wording(reply.text, "".join(question.text for question in asked), names)
@@ -104,11 +103,6 @@ def _sources(
         quoted = [span for span in leads.spans if span[0] > START[0]]
         found[reply.seq] |= {seq for time, seq in erased if holding(quoted, [time])}
     return found
-
-
-def _latest_in(sql: Sql, conversation: Conversation, span: Span) -> Iterator[StoredMessage]:
-    newest_first = log.walk_back(sql, conversation, (span[1] + 1, 0))
-    return islice(takewhile(lambda message: message.time >= span[0], newest_first), MOST_IN_A_SPAN)
 
 
 def _under_summaries(
@@ -127,7 +121,9 @@ def _under_summaries(
     return [
         message
         for stretch in stretches
-        for message in islice(segments.messages_in(sql, conversation, stretch), PAGE)
+        for message in islice(
+            segments.messages_in(sql, conversation, stretch), MOST_UNDER_A_SUMMARY
+        )
         if message.time <= span[1] and layer.is_made_from(message)
     ]
 

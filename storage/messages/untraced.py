@@ -13,6 +13,9 @@ from storage.messages import log, sources
 from storage.messages.message import MessageKey, StoredMessage
 from storage.messages.spans import Span, pack, unpack
 
+# Of each span, only the latest messages are compared with a reply word by word.
+MOST_IN_A_SPAN = 60
+
 
 class Leads(NamedTuple):
     """Where to look for a reply's sources."""
@@ -63,6 +66,11 @@ def oldest(sql: Sql, conversation: Conversation, limit: int) -> list[tuple[Store
         leads = Leads(held, list(unpack(summary_spans or b"")), whole_past=summary_spans is None)
         found.append((replies[seq], leads))
     return found
+
+
+def latest_in(sql: Sql, conversation: Conversation, span: Span) -> list[StoredMessage]:
+    rest = "time BETWEEN ? AND ? ORDER BY time DESC, seq DESC LIMIT ?"
+    return log.select(sql, conversation, rest, *span, MOST_IN_A_SPAN)
 
 
 def erased_replies(sql: Sql, key: int) -> list[tuple[int, int]]:
