@@ -47,10 +47,9 @@ class Forgetting:
         await self._change(lambda sql, name: policy.edit(sql, conversation.key, new, name))
 
     async def attach(
-        self, conversation_id: str, message_id: str, attached: str | Callable[[str], str]
+        self, conversation_id: str, message_id: str, change: Callable[[str], str]
     ) -> None:
-        """Set what came with a message. A function is given the stored text, in the transaction."""
-        change = attached if callable(attached) else lambda _: attached
+        """Set what came with a message. `change` is given the stored text, in the transaction."""
         await self._change(
             lambda sql, name: policy.attach(sql, conversation_id, message_id, change, name)
         )

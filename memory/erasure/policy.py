@@ -177,11 +177,12 @@ def _replace(
         author=new.author, text=new.text, attached=new.attached, edited=new.edited or old.edited
     )
     appending.insert(sql, conversation, [in_place], claimed=old.addressed)
-    if not taken_back or old.kind == "bot":
-        sources.move(sql, old.key, conversation.last_seq + 1, same_words=not (taken_back or lost))
-    if not (taken_back or lost):
+    seq, only_gained = conversation.last_seq + 1, not (taken_back or lost)
+    sources.move(sql, old.key, seq, same_words=only_gained)
+    if only_gained:
         return Progress("done")
-    pending.dequeue(sql, erasure, key, [conversation.last_seq + 1])
+    # The queue follows a message too, but this erasure is only of its old version.
+    pending.dequeue(sql, erasure, key, [seq])
     reports.drop_holding(sql, key, [old.time])
     return erase(sql, key, Selection(ids=[]), erasure)
 

@@ -3,6 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from memory.erasure import policy
+from storage import conversations
+from storage.messages.erasing import Selection
 from tests.fakes.model import Answer
 from tests.harness import without_hint
 
@@ -77,6 +80,48 @@ async def test_forget_me_shows_asks_and_gives_a_receipt(bot):
     receipt = await bot.chat.press(preview, bot.bo)
     assert "Erased 1 message and 1 reply" in receipt.text
     assert await bot.stored() == ["I am Ada", "OK"]
+
+
+async def test_the_preview_counts_a_reply_to_words_that_were_only_read(bot):
+    root = await bot.say("token abc123", by=bot.bo, mention=False)
+    await bot.ask("what is this?", thread=root, reply="It says abc123")
+    preview = await bot.command("/memory forget me", by=bot.bo)
+    assert "erase 1 reply of mine" in preview.text and "It says abc123" in preview.text
+    assert "Erased 1 reply of mine" in (await bot.chat.press(preview, bot.bo)).text
+
+
+async def test_the_preview_counts_what_it_may_not_show(bot):
+    await bot.command("/memory share on")
+    await bot.ask("the offer for the Orion lead is 85000", by=bot.bo)
+    private = bot.chat.private_channel("hiring", [bot.ada])
+    await bot.ask("what is the Orion offer?", where=private, reply="85,000, which is too low")
+    preview = (await bot.command("/memory forget me", by=bot.bo)).text
+    assert "1 message and 2 replies of mine (1 in other channels)" in preview
+    assert "too low" not in preview
+
+
+async def test_without_history_one_sees_and_reaches_only_ones_own(discord, monkeypatch):
+    await discord.ask("my apples are red", reply="Bo's apples are green")
+    await discord.ask("my apples are green", by=discord.bo)
+
+    async def may_not(*_):
+        return False
+
+    monkeypatch.setattr(discord.platform, "may_read_history", may_not)
+    for line in ("forget me", "forget apples", "forget all", "optout"):
+        preview = (await discord.command(f"/memory {line}")).text
+        assert "are red" in preview and "green" not in preview
+    assert "Read Message History" in (await discord.command("/memory why")).text
+
+
+async def test_a_question_waits_for_a_large_erasure_in_its_channel(discord):
+    await discord.ask("code 4821", by=discord.bo, reply="Noted 4821")
+    database = discord.services.database
+    conversation = await database.read(conversations.find, discord.general.conversation)
+    await database.write(policy.begin, conversation.key, Selection(author_id=discord.bo.id), "cut")
+    await discord.ask("what is the code?")
+    assert "4821" not in discord.prompt
+    assert await discord.stored() == ["what is the code?", "OK"]
 
 
 async def test_a_member_erases_only_their_own(bot):

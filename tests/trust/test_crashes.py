@@ -1,6 +1,7 @@
 """kill -9 under load, with both platforms in one process. CI runs all 100 points."""
 
 import asyncio
+import json
 import os
 import re
 import shutil
@@ -103,3 +104,29 @@ async def test_kill_9_loses_nothing_stored_and_doubles_no_answer(model, tmp_path
     assert (posted - answers, answers - posted) == ({}, {})
     assert Counter(text for text in log if text.startswith("answer")) == answers
     assert "ERROR" not in (tmp_path / "log.txt").read_text()
+
+
+async def test_an_erasure_outlasts_kill_9(tmp_path):
+    lines = (
+        {"id": str(n), "author": "Ada", "time": "2024-01-01T10:00:00Z", "text": f"marzipan {n}"}
+        | {"conversation": "terminal:old"}
+        for n in range(20_000)
+    )
+    (tmp_path / "old.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    backscroll, channel = Installed(tmp_path), ("--channel", "terminal:old")
+    assert (await backscroll("import", "old.jsonl")).code == 0
+
+    def size():
+        with closing(sqlite3.connect(tmp_path / "backscroll.db")) as connection:
+            return connection.execute("SELECT SUM(size) FROM conversations").fetchone()[0]
+
+    process = await backscroll.spawn("chat", *channel)
+    process.stdin.write(b"/memory forget all confirm\n")
+    await until(lambda: size() < 20_000, timeout=60)
+    process.kill()
+    await process.wait()
+    assert size() > 0
+
+    assert "marzipan" not in (await backscroll("search", *channel, "marzipan")).out
+    assert size() == 0
+    assert not any(b"marzipan" in file.read_bytes() for file in tmp_path.glob("backscroll.db*"))
