@@ -6,7 +6,6 @@ from itertools import chain, islice
 from memory.context import Quote
 from memory.scope import Scope
 from memory.transcript import Budget, fitted
-from storage.conversations import Conversation
 from storage.database import Sql
 from storage.messages import log
 from storage.messages.message import START, Message, Position, StoredMessage
@@ -20,14 +19,13 @@ SMALLEST_BATCH, LARGEST_BATCH = 16, 256
 
 def newest_that_fit(
     sql: Sql,
-    scope: Scope | Conversation,
+    scope: Scope,
     question: Message,
     tokens: int,
     longest: int | None,
     after: Position = START,
 ) -> list[Quote]:
     """Whole messages, or with `longest`, messages cut to that many tokens."""
-    scope = _as_scope(scope)
     candidates = chain(
         _root(sql, scope, question), _newest_first(sql, scope, question, after=after)
     )
@@ -35,9 +33,8 @@ def newest_that_fit(
 
 
 def last_exchanges(
-    sql: Sql, scope: Scope | Conversation, question: Message, count: int, tokens: int
+    sql: Sql, scope: Scope, question: Message, count: int, tokens: int
 ) -> list[Quote]:
-    scope = _as_scope(scope)
     exchanges: list[StoredMessage] = []
     questions = characters = 0
     for message in _newest_first(sql, scope, question, exchanges_only=True):
@@ -56,10 +53,6 @@ def last_exchanges(
         [*exchanges, *overheard[:allowed]], key=lambda m: _reading_order(m, question), reverse=True
     )
     return _take(chain(topic, candidates), question, tokens, longest=tokens // 2)
-
-
-def _as_scope(scope: Scope | Conversation) -> Scope:
-    return scope if isinstance(scope, Scope) else Scope(scope)
 
 
 def _root(sql: Sql, scope: Scope, question: Message) -> list[StoredMessage]:

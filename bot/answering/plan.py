@@ -71,7 +71,7 @@ async def plan_answer(
     context = await services.memory.gather(scope, message, room, nearby, choice, zone, about, links)
     prompt = build_prompt(context, question, conversation.persona, images)
     # Budgets count neither the names of channels nor all the marks of gaps.
-    while prompt.tokens > for_prompt and (recalled := context.recalled) and not context.coverage:
+    while prompt.tokens > for_prompt and (recalled := context.recalled):
         context = replace(context, recalled=recalled[: len(recalled) * 9 // 10])
         prompt = build_prompt(context, question, conversation.persona, images)
     answer_tokens = max(min(longest_answer, window - prompt.tokens), min(longest_answer, 64))
