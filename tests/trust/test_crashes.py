@@ -109,7 +109,7 @@ async def test_kill_9_loses_nothing_stored_and_doubles_no_answer(model, tmp_path
 async def test_an_erasure_outlasts_kill_9(tmp_path):
     lines = (
         {"id": str(n), "author": "Ada", "time": "2024-01-01T10:00:00Z", "text": f"marzipan {n}"}
-        | {"conversation": "terminal:old"}
+        | {"conversation": "terminal:old", "author_id": "ada", "kind": "person"}
         for n in range(20_000)
     )
     (tmp_path / "old.jsonl").write_text("\n".join(map(json.dumps, lines)))
