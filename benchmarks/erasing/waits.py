@@ -13,7 +13,7 @@ from itertools import count
 from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time, thread_time
 
 from benchmarks.speed.talk import Talk
 from memory.erasure.forgetting import Forgetting
@@ -23,7 +23,7 @@ from memory.scope import Scope
 from memory.types import find_type
 from storage import clock, conversations
 from storage.conversations import Address
-from storage.database import Database
+from storage.database import Database, Sql
 from storage.database.connect import opened
 from storage.messages import appending, log, replies
 from storage.messages.appending import NewMessage
@@ -50,6 +50,18 @@ class OtherChannel:
     def __init__(self, database: Database, recall: Recall) -> None:
         self._database, self._numbers, self._talk = database, count(), Talk(2)
         self._manager = MemoryManager(database, recall, find_type("auto"))
+        self._writes: list[float] = []
+        self._write, database.write = database.write, self._timed_write
+
+    async def _timed_write(self, work: Callable[..., object], *arguments: object) -> object:
+        """Processor time, which a busy machine does not inflate."""
+
+        def timed(sql: Sql) -> object:
+            start, result = thread_time(), work(sql, *arguments)
+            self._writes.append(thread_time() - start)
+            return result
+
+        return await self._write(timed)
 
     async def reply(self) -> float:
         read, write, start = self._database.read, self._database.write, perf_counter()
@@ -65,13 +77,14 @@ class OtherChannel:
         return perf_counter() - start
 
     async def beside(self, title: str, work: Callable[[], Awaitable[object]]) -> None:
-        start, waits, working = perf_counter(), [], asyncio.ensure_future(work())
+        self._writes.clear()
+        start, waits, working = process_time(), [], asyncio.ensure_future(work())
         while not working.done():
             waits.append(await self.reply())
             await asyncio.wait([working], timeout=0.05)
         await working
-        figures = f"{perf_counter() - start:.1f} s | {median(waits):.3f} s | {max(waits):.3f} s"
-        print(f"| {title} | {figures} |", flush=True)
+        figures = (process_time() - start, max(self._writes), median(waits), max(waits))
+        print(f"| {title} |", *(f"{seconds:.3f} s |" for seconds in figures), flush=True)
 
 
 async def main(location: str) -> None:
@@ -89,7 +102,7 @@ async def main(location: str) -> None:
             for number in Random(1).sample(range(1, MESSAGES, 2), 30):
                 await forgetting.erase(LARGE, Selection(ids=[str(number)]))
 
-        print("| Meanwhile | It takes | Median reply | Longest reply |")
+        print("| Meanwhile | Processor time | Longest write | Median reply | Longest reply |")
         await other.beside("nothing", lambda: asyncio.sleep(3))
         await other.beside("10,000 imported replies are traced", forgetting.catch_up)
         await other.beside("30 messages are deleted", one_by_one)

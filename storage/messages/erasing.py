@@ -100,7 +100,7 @@ def remove(sql: Sql, conversation: Conversation, seqs: list[int]) -> Receipt:
     """Erase those messages for good. The caller has just locked `conversation`."""
     rows = sql.rows(
         "SELECT seq, time, id, kind FROM messages"
-        " WHERE conversation = ? AND seq IN ? AND erased_in_epoch IS NULL ORDER BY time",
+        " WHERE conversation = ? AND seq IN ? AND erased_in_epoch IS NULL",
         conversation.key,
         seqs,
     )
@@ -109,7 +109,7 @@ def remove(sql: Sql, conversation: Conversation, seqs: list[int]) -> Receipt:
     erasures, ids = [Erasure(seq, time) for seq, time, _, _ in rows], [row[2] for row in rows]
     tombstones.add(sql, conversation, ids)
     forget_files(sql, conversation, ids)
-    reports.drop_holding(sql, conversation.key, [erasure.time for erasure in erasures])
+    reports.drop_holding(sql, conversation.key, sorted(erasure.time for erasure in erasures))
     replies = sum(kind == "bot" for *_, kind in rows)
     return Receipt(len(rows) - replies, replies, *blank(sql, conversation, erasures))
 

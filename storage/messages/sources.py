@@ -99,9 +99,10 @@ def prune(sql: Sql, conversation: int, seqs: list[int]) -> list[MessageKey]:
 
     The others stay on record, as the way from their own sources to the replies that remain.
     """
+    # Adding 0 keeps the planner on these few seqs, and off the index of all erasures.
     rows = sql.rows(
         """SELECT seq FROM messages m WHERE conversation = ? AND seq IN ?
-        AND erased_in_epoch IS NOT NULL AND NOT EXISTS (
+        AND erased_in_epoch + 0 IS NOT NULL AND NOT EXISTS (
             SELECT 1 FROM reply_sources
             WHERE source_conversation = m.conversation AND source_seq = m.seq
         )""",
