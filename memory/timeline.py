@@ -66,7 +66,7 @@ class Timeline:
     def heading(self, message: Message, *, follows: bool = False, timed: bool = True) -> str:
         """With `follows`, nothing was skipped before it, unless its predecessor says otherwise."""
         parts = [GAP] if self._skips_to(message, follows) else []
-        restated = bool(parts)
+        restated = False
         if (minute := message.time // clock.MINUTE) != self._minute:
             moment = datetime.fromtimestamp(minute * 60, self._zone)
             if (day := moment.date()) != self._day:

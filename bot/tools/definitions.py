@@ -42,7 +42,7 @@ def _schema(arguments: type[Arguments]) -> dict[str, Any]:
 SEARCH = Tool(
     "search_messages",
     "Search all stored chat, when what you were given lacks the answer or may be only part of a "
-    "list. Filters with no words list their matches, newest first, and count them by author.",
+    "list. Filters with no words list their matches, and count them by author and channel.",
     _schema(SearchArguments),
 )
 READ = Tool(

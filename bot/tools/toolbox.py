@@ -17,6 +17,7 @@ from memory.recall.words import fold
 from memory.scope import Scope
 from memory.search.reader import MessageReader, Page, Results, SearchError
 from memory.search.requested import successors_in
+from memory.situation import channel_name
 from memory.timeline import Markers, Timeline
 from memory.tokens import clip
 from memory.transcript import Budget, block, fitted
@@ -28,7 +29,7 @@ LISTED = 100
 MOST_MESSAGES = 300
 # When no message has the words, a few near meanings may still suggest better ones.
 CLOSEST = 4
-AUTHORS = 20
+MOST_COUNTS = 20
 # In tokens.
 LONGEST_MESSAGE = 400
 LONGEST_NEIGHBOUR = 80
@@ -69,7 +70,7 @@ class Toolbox:
             self.scope, arguments.query, limit, self.asker_id, self.zone, self.held
         )
         self.searches.append(f"searched for: {arguments.query}")
-        tally = [_tally(results.by_author)] if results.by_author else []
+        tally = [self._tally(results)] if results.by_author and not results.words else []
         if results.by_author is None and not results.words:
             raise SearchError("Give some words or a filter. `after:1970-01-01` matches everything.")
         if not results.hits:
@@ -80,12 +81,19 @@ class Toolbox:
             quotes, note = self._newest(results, budget)
         return self._result(quotes, " ".join([*tally, note]))
 
+    def _tally(self, results: Results) -> str:
+        by_author, by_channel = results.by_author or Counter(), Counter[str]()
+        for key, count in results.by_conversation.items():
+            by_channel[channel_name(self.scope[key])] += count
+        tally = f"The filters match {counted(by_author.total(), 'message')}: {_ranked(by_author)}."
+        return f"{tally} By channel: {_ranked(by_channel)}." if self.scope.others else tally
+
     async def _best(self, results: Results, limit: int, budget: Budget) -> tuple[list[Quote], str]:
         matches = results.with_words(self.scope)
         if not matches:
             closest = self._fitting(map(_excerpt, results.hits[:CLOSEST]), budget)
-            other = "other " * bool(self.held)
-            return closest, f"No {other}message has those words. These are the nearest in meaning."
+            other = "but those that you already have " * bool(self.held)
+            return closest, f"No message {other}has those words. These are the nearest in meaning."
         # Matches come first, and their neighbours get what room is left.
         best = self._fitting(map(_excerpt, matches[:limit]), budget)
         shown = [hit.message for hit in matches[: len(best)]]
@@ -207,8 +215,8 @@ def _excerpt(hit: Hit) -> Quote:
     return Quote(hit.message, clip(hit.excerpt, LONGEST_MESSAGE))
 
 
-def _tally(by_author: Counter[str]) -> str:
-    counts = [f"{label} {count}" for label, count in by_author.most_common(AUTHORS)]
-    if (others := len(by_author) - AUTHORS) > 0:
-        counts.append(f"{others} others")
-    return f"The filters match {counted(by_author.total(), 'message')}: {', '.join(counts)}."
+def _ranked(counts: Counter[str]) -> str:
+    ranked = [f"{name} {count}" for name, count in counts.most_common(MOST_COUNTS)]
+    if (others := len(counts) - MOST_COUNTS) > 0:
+        ranked.append(f"{others} others")
+    return ", ".join(ranked)

@@ -5,7 +5,7 @@ Every method takes a scope, and gives or counts nothing that the scope does not 
 
 from collections import Counter
 from collections.abc import AsyncGenerator, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
 
 from memory.periods import Period
@@ -40,6 +40,8 @@ class Results:
     """With filters, how many messages meet them, whatever their words, by the author's label."""
     more: bool = False
     """Whether a listing by filters alone stopped at its limit."""
+    by_conversation: Counter[int] = field(default_factory=Counter)
+    """For such a listing, the same count by the conversation's key."""
 
     def with_words(self, scope: Scope) -> list[Hit]:
         """Recall also brings neighbours and near meanings, which should not pass for matches."""
@@ -77,14 +79,14 @@ class MessageReader:
         query = Query(words, asker_id, now, exclude=exclude, zone=zone)
         if criteria is None:
             return Results(await self.search(scope, query, limit), words)
-        by_author = await self._read(scoped.count_by_author, scope, criteria)
+        by_author, by_conversation = await self._read(scoped.count, scope, criteria)
         if not by_author:
             return Results([], words, by_author)
         if words:
             return Results(await self._among(scope, query, criteria, limit), words, by_author)
         page = await self._read(scoped.page, scope, criteria, limit, True, exclude)
         hits = [Hit(message, message.content, 0) for message in reversed(page.messages)]
-        return Results(hits, words, by_author, page.more)
+        return Results(hits, words, by_author, page.more, by_conversation)
 
     async def _among(self, scope: Scope, query: Query, criteria: Criteria, limit: int) -> list[Hit]:
         criteria = scoped.within(scope, criteria)

@@ -80,7 +80,7 @@ def _fetch(
     latest, start = page.messages, list[StoredMessage]()
     total = len(latest)
     if page.more and total != request.count:
-        total = scoped.count_by_author(sql, scope, criteria).total()
+        total = scoped.count(sql, scope, criteria).by_author.total()
         total = min(total, request.count or total)
     if criteria.thread and not (authors or request.has or request.count or request.period):
         root = scoped.page(sql, scope, Criteria([scope.home.key], ids=[criteria.thread]), 1)

@@ -1,6 +1,6 @@
 """Reads of the log that give, and count, only what a scope allows."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -53,18 +53,24 @@ def page(
         asked *= 4
 
 
-def count_by_author(sql: Sql, scope: Scope, criteria: Criteria) -> Counter[str]:
+class Counts(NamedTuple):
+    by_author: Counter[str]
     """By label."""
+    by_conversation: Counter[int]
+
+
+def count(sql: Sql, scope: Scope, criteria: Criteria) -> Counts:
     readable = {str(conversation.key) for conversation in scope.conversations}
-    by_space: dict[str, Counter[str]] = {}
-    for count in matching.counts(sql, within(scope, criteria)):
-        if readable.issuperset((count.drew_on or "").split()):
-            by_space.setdefault(count.space, Counter())[count.author_id] += count.messages
-    by_label: Counter[str] = Counter()
-    for space, counts in by_space.items():
-        for person in people.find(sql, space, list(counts)).values():
-            by_label[person.label] += counts[person.id]
-    return by_label
+    counts = Counts(Counter(), Counter())
+    by_space: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for key, author_id, drew_on, messages in matching.counts(sql, within(scope, criteria)):
+        if drew_on is None or readable.issuperset(drew_on.split()):
+            by_space[scope[key].space][author_id] += messages
+            counts.by_conversation[key] += messages
+    for space, by_id in by_space.items():
+        for person in people.find(sql, space, list(by_id)).values():
+            counts.by_author[person.label] += by_id[person.id]
+    return counts
 
 
 def linked(sql: Sql, scope: Scope, link: Link) -> StoredMessage | None:

@@ -35,7 +35,7 @@ class Criteria:
 
 
 class Count(NamedTuple):
-    space: str
+    conversation: int
     author_id: str
     drew_on: str | None
     messages: int
@@ -95,10 +95,8 @@ def newest_keys(sql: Sql, criteria: Criteria, limit: int) -> list[MessageKey]:
 def counts(sql: Sql, criteria: Criteria) -> list[Count]:
     where, parameters = _where(criteria)
     rows = sql.rows(
-        f"""SELECT space, author_id, drew_on, SUM(matches) FROM (
-            SELECT conversation, author_id, drew_on, COUNT(*) AS matches FROM messages
-            WHERE {where} GROUP BY conversation, author_id, drew_on
-        ) counted JOIN conversations ON key = conversation GROUP BY space, author_id, drew_on""",
+        f"""SELECT conversation, author_id, drew_on, COUNT(*) FROM messages
+        WHERE {where} GROUP BY conversation, author_id, drew_on""",
         *parameters,
     )
-    return [Count(space, author, drew_on, int(matches)) for space, author, drew_on, matches in rows]
+    return list(map(Count._make, rows))

@@ -108,7 +108,7 @@ async def test_a_link_or_a_marker_gives_a_messages_surroundings(team):
 @pytest.mark.parametrize(
     ("tool_call", "said"),
     [
-        (call("search_messages", query="zeppelin"), "o other message has those words|Nothing"),
+        (call("search_messages", query="zeppelin"), "has those words|Nothing"),
         (call("search_messages"), "`query`: Field required"),
         (call("search_messages", query="a", limit="many"), "`limit`"),
         (call("search_messages", query="a", channel="x"), "The arguments are: query, limit"),
