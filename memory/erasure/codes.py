@@ -5,6 +5,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from string import ascii_lowercase
 
 from memory.recall.words import fold
@@ -52,34 +53,36 @@ class Codes:
     """Those of one folded text."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
-        self._squeezed = squeezed(text)
+        self._letters = squeezed(text)
+        self._characters = _SEPARATORS.sub("", text)
         chunks = _odd_chunks(text)
-        self.numbers = _numbers(text)
+        self.numbers = set(_numbers(text))
         self.keys = _keys(chunks)
         self.passwords = _passwords(chunks)
 
     def shared_with(self, text: str) -> bool:
         """Either text may be the one that writes a key in one piece."""
-        if not may_have_codes(text):
-            return self._are_in(text, squeezed(text) if self.keys else "")
-        other = Codes(text)
-        return (
-            not self.numbers.isdisjoint(other.numbers)
-            or self._are_in(text, other._squeezed)
-            or other._are_in(self._text, self._squeezed)
-        )
-
-    def _are_in(self, text: str, squeezed_text: str) -> bool:
-        if any(map(squeezed_text.__contains__, self.keys)):
+        letters = squeezed(text) if self.keys or self.numbers else ""
+        if _any_in(self.keys, letters):
             return True
-        return bool(self.passwords) and any(
-            map(_SEPARATORS.sub("", text).__contains__, self.passwords)
+        if self.passwords and _any_in(self.passwords, _SEPARATORS.sub("", text)):
+            return True
+        if not may_have_codes(text):
+            return False
+        # The plain search rules most texts out, many times faster than reading their numbers.
+        if _any_in(self.numbers, letters) and not self.numbers.isdisjoint(_numbers(text)):
+            return True
+        chunks = _odd_chunks(text)
+        return _any_in(_keys(chunks), self._letters) or _any_in(
+            _passwords(chunks), self._characters
         )
 
 
-def _numbers(text: str) -> set[str]:
-    numbers = set()
+def _any_in(codes: set[str], text: str) -> bool:
+    return any(map(text.__contains__, codes))
+
+
+def _numbers(text: str) -> Iterator[str]:
     for run in _GROUPS.findall(text):
         groups = _DIGITS.findall(run)
         for first in range(len(groups)):
@@ -90,16 +93,15 @@ def _numbers(text: str) -> set[str]:
                     break
                 # The thousands of "85,000" are in countless other numbers.
                 if len(joined) >= SHORTEST_NUMBER and (not first or joined.strip("0")):
-                    numbers.add(joined)
+                    yield joined
         digits = "".join(groups)
         starts = range(len(digits) - DIGITS_THAT_MATCH + 1)
-        numbers.update(digits[at : at + DIGITS_THAT_MATCH] for at in starts)
-    return numbers
+        yield from (digits[at : at + DIGITS_THAT_MATCH] for at in starts)
 
 
 def _odd_chunks(text: str) -> list[str]:
     """The runs between spaces that are not plain words."""
-    chunks = [chunk for chunk in text.split() if not chunk.isalpha()]
+    chunks = [chunk for chunk in set(text.split()) if not chunk.strip(".,!?:").isalpha()]
     # In a script without spaces, a key runs straight on from the words around it.
     inner = [run for chunk in chunks if not chunk.isascii() for run in _ASCII_RUN.findall(chunk)]
     spelled_out = ["-".join(run.split()) for run in _SPELLED_OUT.findall(text)]

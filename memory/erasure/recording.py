@@ -25,9 +25,16 @@ def sources_of(
         sorted({span for summary in summaries for span in summary.spans}),
     )
     replies = {key for message, _ in quotes if message.kind == "bot" and (key := message.key)}
-    return wording.sources(texts, replies) | stated, leads
+    # "Translate this" is answered with none of the words of the message that it points at.
+    pointed_at = {
+        key
+        for message, _ in quotes
+        if (message.conversation, message.id) == (question.conversation, question.reply_to)
+        and (key := message.key)
+    }
+    return wording.sources(texts, replies) | stated | (pointed_at - replies), leads
 
 
 def _taken(wording: Wording, derived: Sequence[Derived]) -> list[Derived]:
     texts = {place: item.text for place, item in enumerate(derived)}
-    return [derived[place] for place in wording.sources(texts)]
+    return [derived[place] for place in wording.sources(texts, derived=True)]

@@ -61,8 +61,13 @@ class Wording:
         }
         self._long_words = list(filter(self._is_long_and_rare, self._stems))
 
-    def sources(self, texts: Mapping[K, str], replies: Container[K] = ()) -> set[K]:
-        """`texts` are oldest first. `replies` are the bot's own, which make no word commoner."""
+    def sources(
+        self, texts: Mapping[K, str], replies: Container[K] = (), *, derived: bool = False
+    ) -> set[K]:
+        """`texts` are oldest first.
+
+        The bot's own `replies` make no word commoner, and nor do texts that a model `derived`.
+        """
         folded_texts = {key: folded(text) for key, text in texts.items()}
         found = {key for key, text in folded_texts.items() if self._codes.shared_with(text)}
         stems = {key: self._stems.of(text) for key, text in folded_texts.items()}
@@ -88,7 +93,9 @@ class Wording:
             weight = self._weight(phrase)
             for key in keys:
                 scores[key] += PARTICULAR_WEIGHT * weight / len(keys)
-            if weight == RARE and sum(k not in replies for k in keys) <= MOST_WITH_A_RARE_WORD:
+            if weight == RARE and (
+                derived or sum(key not in replies for key in keys) <= MOST_WITH_A_RARE_WORD
+            ):
                 found.add(keys[0])
         enough = min(max([ENOUGH_FOR_THE_BEST, *scores.values()]), 1)
         best = nlargest(MOST_BY_SCORE, scores, key=scores.__getitem__)

@@ -115,7 +115,7 @@ def _under_summaries(
     level: Collection[Segment] = summaries.roots(sql, layer, MOST_ROOTS, after)
     while level := [segment for segment in level if _meets(segment.stretch, span)]:
         loaded = reading.load(sql, conversation, sorted(level, key=lambda each: each.stretch))
-        taken = wording.sources({summary.segment: summary.text for summary in loaded})
+        taken = wording.sources({summary.segment: summary.text for summary in loaded}, derived=True)
         stretches += [segment.stretch for segment in taken if segment.level == 0]
         level = segments.select(sql, layer, "parent IN ?", [segment.number for segment in taken])
     return [

@@ -64,6 +64,14 @@ async def test_deleting_what_was_only_read_erases_the_reply_made_from_it(bot):
     await bot.until_erased("abc123")
 
 
+async def test_deleting_what_a_question_pointed_at_erases_its_answer(discord):
+    await discord.command("/memory listen on")
+    said = await discord.overhear("I am pregnant", by=discord.bo)
+    await discord.ask("in Spanish, please", reply_to=said, reply="Estoy embarazada")
+    await discord.chat.delete(said)
+    await discord.until_erased("embarazada")
+
+
 async def test_deleting_any_part_of_a_long_reply_erases_it(discord):
     asked = await discord.ask("go on", reply="Many words here. " * 200)
     await discord.chat.delete(discord.chat.answer_parts(asked)[-1])
