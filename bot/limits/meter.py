@@ -7,14 +7,16 @@ through a crash.
 import asyncio
 import re
 import time
-from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from bot.model.chat import CAP_SLACK, ChatModel, Usage
 from bot.model.errors import ImagesUnsupported
 from bot.model.events import AnswerEvent, Text
+from bot.model.negotiation import Request
 from bot.runtime.queues import Queues
 from bot.settings import Settings
 from memory.model import ContextOverflow, ModelUnavailable, Tool, Turn
@@ -109,7 +111,7 @@ class Meter:
         reservation = _Reservation(day, self.accounts(payer), payer.purpose, tokens, answer=0)
         await self._database.write(_take, reservation, 0)
 
-    async def stream(
+    def stream(
         self,
         model: ChatModel,
         payer: Payer,
@@ -122,35 +124,45 @@ class Meter:
         must_answer: bool = False,
         brief: bool = False,
     ) -> AsyncGenerator[AnswerEvent]:
-        """`ChatModel.stream`, after which `used.tokens` is always what was charged."""
-        prompt, reserved = tokens_of(turns) + tokens_of_tools(tools), 0
-        # A server that ignores `max_tokens` is cut off only at `CAP_SLACK` times as many.
-        fixed = prompt + CAP_SLACK * model.thinking_tokens * brief
-        day, accounts = clock.day_of(clock.now()), self.accounts(payer)
-        reservation = _Reservation(day, accounts, payer.purpose, fixed, CAP_SLACK * max_tokens)
-        if model.configured:
-            reserved = await self._reserve(reservation)
-            max_tokens = (reserved - fixed) // CAP_SLACK
-        events = model.stream(
-            turns, max_tokens, used, schema, tools=tools, must_answer=must_answer, brief=brief
+        """`ChatModel.stream`, after which `used.tokens` is what was charged."""
+        paid_for = partial(self._paid_for, model, payer, used)
+        return model.stream(
+            *(turns, max_tokens, used, schema),
+            tools=tools,
+            must_answer=must_answer,
+            brief=brief,
+            paid_for=paid_for,
         )
+
+    @asynccontextmanager
+    async def _paid_for(
+        self, model: ChatModel, payer: Payer, used: Usage, request: Request
+    ) -> AsyncIterator[Request]:
+        """Gives the request, with no longer an answer than has been reserved."""
+        prompt = tokens_of(request.turns) + tokens_of_tools(request.tools)
+        # A server that ignores `max_tokens` is cut off only at `CAP_SLACK` times as many.
+        fixed = prompt + CAP_SLACK * model.thinking_tokens * request.brief
+        answer, day = CAP_SLACK * request.max_tokens, clock.day_of(clock.now())
+        reservation = _Reservation(day, self.accounts(payer), payer.purpose, fixed, answer)
+        reserved = await self._reserve(reservation)
         settled = asyncio.get_running_loop().create_future()
         self._unsettled[settled] = reservation.accounts
+        charged_before, received_before = used.tokens or 0, used.received_tokens
         started, refused = time.monotonic(), False
         try:
-            async with aclosing(events):
-                async for event in events:
-                    yield event
+            yield replace(request, max_tokens=(reserved - fixed) // CAP_SLACK)
         except (ModelUnavailable, ContextOverflow, ImagesUnsupported):
             # A refusal is free, but a server that went silent may well bill for the prompt.
             timed_out = time.monotonic() - started >= self._settings.model_timeout
-            refused = not (used.received_tokens or timed_out)
+            refused = used.received_tokens == received_before and not timed_out
             raise
         finally:
+            reported = (used.tokens or 0) - charged_before
             # The chunk that passes the limit is cut short, so no more than that is counted.
-            estimate = min(prompt + used.received_tokens, reserved)
-            used.tokens = used.tokens or (0 if refused else estimate)
-            await asyncio.shield(self._settle(reservation, used.tokens - reserved, settled))
+            estimate = min(prompt + used.received_tokens - received_before, reserved)
+            charged = reported or (0 if refused else estimate)
+            used.tokens = charged_before + charged
+            await asyncio.shield(self._settle(reservation, charged - reserved, settled))
 
     async def _reserve(self, reservation: _Reservation) -> int:
         """Upkeep gets all that it asks for or nothing. A reply may wait, or take less."""

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -116,21 +116,25 @@ class ChatModel:
         tools: Sequence[Tool] = (),
         must_answer: bool = False,
         brief: bool = False,
+        paid_for: Callable[[Request], AbstractAsyncContextManager[Request]] = nullcontext,
     ) -> AsyncGenerator[AnswerEvent]:
         """The answer's visible text, or else a `ToolRequest`. Closing this ends the request.
 
         With `must_answer`, no tool can be called. A `brief` call asks for the least reasoning,
-        and has `thinking_tokens` more for it.
+        and has `thinking_tokens` more for it. An answer may take two requests. Each is made inside
+        `paid_for`, which may lower its `max_tokens`.
         """
         if isinstance(self._abilities, str):
             raise ModelUnavailable(self._abilities)
         names = {tool.name for tool in tools} | {call.name for t in turns for call in t.calls}
         request = Request(turns, max_tokens, schema, tools, brief)
         last_round = replace(request, turns=for_last_round(turns), tools=())
-        attempts = [last_round if must_answer else request, last_round]
-        for attempt in attempts:
+        for attempt in (last_round if must_answer else request, last_round):
             try:
-                async with aclosing(self._answer(self._abilities, attempt, names, usage)) as events:
+                async with (
+                    paid_for(attempt) as allowed,
+                    aclosing(self._answer(self._abilities, allowed, names, usage)) as events,
+                ):
                     async for event in events:
                         yield event
                 return
@@ -148,7 +152,8 @@ class ChatModel:
         thoughts = ThinkFilter(presume_open=self._omits_think_opening)
         syntax = ToolSyntaxFilter(tool_names)
         meter, counted = _Meter(usage.received_tokens), usage.tokens or 0
-        limit = CAP_SLACK * (request.max_tokens + request.brief * self.thinking_tokens)
+        allowed = request.max_tokens + request.brief * self.thinking_tokens
+        limit = usage.received_tokens + CAP_SLACK * allowed
         shown, ending, called = "", None, None
         async with aclosing(self._negotiate(abilities, request)) as events:
             async for event in events:

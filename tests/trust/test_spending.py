@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from bot.limits.meter import WHOLE_BOT
-from tests.fakes.model import Answer, prompt_of
+from tests.fakes.model import Answer, Call, prompt_of
 from tests.harness import UPKEEP_MODEL, without_hint
 
 
@@ -44,6 +44,21 @@ async def test_upkeep_and_catch_ups_count_against_the_cap(slack, reports_usage):
         sent[body["model"]] += len(prompt_of(body)) // 4
     assert 0 < sent[UPKEEP_MODEL] <= (await spent(slack)).upkeep
     assert sum(sent.values()) <= sum(await spent(slack)) <= 20_000
+
+
+@pytest.mark.parametrize("reports_usage", [True, False])
+@pytest.mark.parametrize(("cap", "requests"), [(2200, 1), (9000, 2)])
+async def test_asking_again_after_an_unusable_call_needs_room_under_the_cap(
+    discord, reports_usage, cap, requests
+):
+    discord.model.reports_usage = reports_usage
+    discord.model.replies.append(Answer([], calls=[Call("search_messages", {"query": "key"})]))
+    await discord.start(
+        daily_tokens=cap, daily_tokens_per_person=0, reply_tokens=100, memory_type="window"
+    )
+    (answer,) = await ask_everywhere(discord, [discord.general], "words " * 300 + "many " * 600)
+    assert ("token limit" in answer, len(discord.model.requests)) == (requests == 1, requests)
+    assert 1200 * requests < sum(await spent(discord)) <= cap
 
 
 async def test_a_burst_is_not_refused_for_what_is_only_reserved(discord):
