@@ -38,6 +38,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help="all of them by default")
     parser.add_argument("--postgres", metavar="URL", help="use temporary schemas on this server")
     parser.add_argument("--scale", type=float, default=1, help="shrink sizes and times, to try it")
+    parser.add_argument("--rate", type=float, default=50, help="the soak's questions a second")
     options = parser.parse_args()
     if unknown := options.parts - PARTS.keys():
         parser.error(f"no such part: {min(unknown)}")
@@ -51,7 +52,8 @@ def main() -> None:
     for name in options.parts or PARTS:
         print(f"\n## {name} (load average {os.getloadavg()[0]:.1f} before it)", flush=True)
         with TemporaryDirectory(prefix="backscroll-speed-") as folder:
-            asyncio.run(PARTS[name].run(Bench(Path(folder), options.postgres, options.scale)))
+            bench = Bench(Path(folder), options.postgres, options.scale, options.rate)
+            asyncio.run(PARTS[name].run(bench))
 
 
 main()

@@ -20,6 +20,8 @@ class Bench:
     folder: Path
     postgres: str | None
     scale: float
+    rate: float
+    """The soak's questions a second."""
 
     def scaled(self, amount: int) -> int:
         return max(2, round(amount * self.scale))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from benchmarks.speed.talk import Talk
+from tests.fakes.model import call, tool_results
 
 END = "Done."
 CHUNKS = 10
@@ -17,6 +18,13 @@ _STATEMENT = re.compile(r"^(\d+)\. (\w+): .*?\b([a-z]{5,}) ([a-z]{5,})\b", re.MU
 
 def reply(talk: Talk) -> list[str]:
     return [*(" ".join(talk.words(WORDS_A_CHUNK)) + " " for _ in range(CHUNKS - 1)), END]
+
+
+def searching(talk: Talk, body: Mapping[str, Any]) -> object:
+    """One search, and then the reply."""
+    if tool_results(body):
+        return reply(talk)
+    return call("search_messages", query=" ".join(talk.words(5)))
 
 
 def upkeep(body: Mapping[str, Any]) -> str:

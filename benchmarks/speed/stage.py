@@ -98,6 +98,11 @@ class Stage:
         ticks = (map(float, line.split()) for line in self._stall_log.read_text().splitlines())
         return max((late for time, late in ticks if time > since), default=0)
 
+    async def share(self, channel: Channel) -> None:
+        """Turn sharing on in a channel's server. The bot must be running."""
+        line = "/memory share on"
+        await self.chat.command(channel, self.admin, line, containing="is on", timeout=PATIENCE)
+
     async def ask(self, channel: Channel, user: User | None = None, text: str = "") -> str:
         said = await self.chat.say(channel, user or self.admin, text or self.talk.question())
         return await self.chat.answer_to(said, containing=model.END, timeout=PATIENCE)

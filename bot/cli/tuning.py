@@ -1,12 +1,16 @@
 """Fits the process to serving a thousand replies at once."""
 
 import asyncio
+import ctypes
 import gc
+import platform
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 YOUNG_COLLECTION_SECONDS = 0.5
 YOUNG_COLLECTIONS_TO_A_FULL_ONE = 5_000
+TRIM_SECONDS = 10
 
 
 def allow_many_connections() -> None:
@@ -23,10 +27,18 @@ def shorten_collections() -> None:
     """A garbage collection stalls every reply. Call this once the libraries are loaded."""
     gc.freeze()
     gc.set_threshold(3_000, 2, YOUNG_COLLECTIONS_TO_A_FULL_ONE)
-    _collect_young()
-
-
-def _collect_young() -> None:
     # Python goes by objects made less objects freed, so under steady load the young pile up.
-    gc.collect(1)
-    asyncio.get_running_loop().call_later(YOUNG_COLLECTION_SECONDS, _collect_young)
+    _repeat(lambda: gc.collect(1), YOUNG_COLLECTION_SECONDS)
+    _return_freed_memory()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps the gaps between live blocks, and indexes that come and go leave ever more."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        _repeat(lambda: libc.malloc_trim(0), TRIM_SECONDS)
+
+
+def _repeat(work: Callable[[], object], seconds: float) -> None:
+    work()
+    asyncio.get_running_loop().call_later(seconds, _repeat, work, seconds)

@@ -1,25 +1,37 @@
-"""Ten minutes of steady questions over 10,000 channels, each in a server of its own."""
+"""An hour of steady questions over 10,000 channels, in 1,000 servers that share."""
 
 import asyncio
 from random import Random
 from time import perf_counter
 
+from benchmarks.speed import model
 from benchmarks.speed.bench import Bench, header, p50, p95, row
+from tests.fakes.model import Request, tool_results
 
-SERVERS = 10_000
+SERVERS = 1_000
+CHANNELS_A_SERVER = 10
 STORED = 30
-QUESTIONS_A_SECOND = 50
-SECONDS = 600
-SAMPLES = 10
+SEARCHING_SHARE = 0.1
+SECONDS = 3_600
+SAMPLES = 12
 
 
 async def run(bench: Bench) -> None:
     async with bench.stage() as stage:
         chat, chance = stage.chat, Random(0)
-        names = [f"server-{number}" for number in range(bench.scaled(SERVERS))]
-        channels = [chat.channel(name, guild=chat.guild(name)) for name in names]
+        servers = [chat.guild(f"server-{number}") for number in range(bench.scaled(SERVERS))]
+        channels = [
+            chat.channel(f"{server.name}-room-{number}", guild=server)
+            for server in servers
+            for number in range(CHANNELS_A_SERVER)
+        ]
         askers = [chat.user(f"Asker{number}") for number in range(len(channels))]
         await stage.fill(channels, STORED)
+
+        def reply(body: Request) -> object:
+            if not tool_results(body) and chance.random() < SEARCHING_SHARE:
+                return model.searching(stage.talk, body)
+            return model.reply(stage.talk)
 
         async def ask() -> float:
             number, start = chance.randrange(len(channels)), perf_counter()
@@ -27,12 +39,15 @@ async def run(bench: Bench) -> None:
             return perf_counter() - start
 
         async with stage.serving() as process:
+            for channel in channels[::CHANNELS_A_SERVER]:
+                await stage.share(channel)
+            stage.reply = reply
             header("Minute", "Replies", "MB", "Share of a core", "Whole reply, p50 ms", "p95")
             row(0, 0, f"{process.megabytes:,.0f}", "", "", "")
             start, replies, period = perf_counter(), 0, bench.scaled(SECONDS) / SAMPLES
             for sample in range(1, SAMPLES + 1):
                 asking, cpu = [], process.cpu_seconds
-                while (due := replies / QUESTIONS_A_SECOND) < sample * period:
+                while (due := replies / bench.rate) < sample * period:
                     await asyncio.sleep(start + due - perf_counter())
                     asking.append(asyncio.create_task(ask()))
                     replies += 1
