@@ -20,8 +20,6 @@ from storage.messages import appending
 from storage.messages.appending import NewMessage
 from storage.messages.message import Message
 
-__all__ = ["COMMAND", "MOST_MESSAGES"]
-
 LONGEST_PERIOD = 366 * clock.DAY
 # How far back to look for the asker's last message, a step at a time.
 LOOK_BACK = (clock.DAY, 7 * clock.DAY, 30 * clock.DAY)
@@ -117,10 +115,6 @@ async def _set_daily(call: CommandCall, choice: str) -> str:
         raise Refusal("Use `/catchup daily 09:00`, in 24-hour time, or `/catchup daily off`.")
     if not (call.conversation.server_shares or call.scope.others):
         raise Refusal(f"A daily digest needs sharing between channels. {HOW_TO_SHARE}")
-    if not access.is_allowed(
-        call.services.settings, call.invocation.place, replace(call.author, roles=())
-    ):
-        raise Refusal("A daily digest is only for those in `BACKSCROLL_ALLOWED_USERS` here.")
     time, zone = f"{given[1]:0>2}:{given[2]}", await call.zone()
     due = next_due(time, zone, clock.now())
     await write(digests.subscribe, person, call.conversation.key, time, due)

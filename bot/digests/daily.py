@@ -9,7 +9,7 @@ from datetime import datetime, time, timedelta, tzinfo
 from adapters.platform import Audience, Platform, PlatformError
 from adapters.posts import Author, Place
 from bot.digests.writing import Digester
-from bot.ingest.conversion import place_of
+from bot.ingest.conversion import place_of, storable
 from bot.ingest.history import GAP_JOB
 from bot.limits import access
 from bot.limits.scopes import scope_for
@@ -64,7 +64,7 @@ class DailyDigests:
                 contained(self._send(platform, subscription))
                 for subscription in due
                 for platform in self._platforms
-                if platform.serves(subscription.conversation_id)
+                if not access.is_local(platform) and platform.serves(subscription.conversation_id)
             )
         )
 
@@ -92,13 +92,14 @@ class DailyDigests:
     async def _write(
         self, platform: Platform, person_id: str, taken: Subscription, zone: tzinfo, until: int
     ) -> str:
-        """Empty on a quiet day, and for someone who may no longer use the bot."""
+        """Empty on a quiet day, and for someone who has left or may no longer use the bot."""
         services = self._services
         home = await services.database.read(conversations.get, taken.conversation)
         place = place_of(home, direct=_is_dm(home))
-        person = Author(person_id, "")
-        if not access.is_allowed(services.settings, place, person):
+        person = await platform.look_up_person(place, person_id)
+        if person is None or not access.is_allowed(services.settings, place, person):
             return ""
+        person = replace(person, name=storable(person.name))
         scope = await _scope_in_dm(services, platform, person, home)
         found = await services.database.read(missed.between, scope, _start_of(taken, until), until)
         if all(it.author_id == person_id or it.kind == "bot" for it in found.messages):

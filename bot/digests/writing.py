@@ -64,7 +64,7 @@ class Digester:
         labels = [*people.labels_for(sql, scope.home.space, {asker.id: asker.name}).values()]
         for space in sorted({it.space for it in scope.conversations}):
             labels += [it.label for it in people.find(sql, space, [asker.id]).values()]
-        return [*filter(None, dict.fromkeys(labels if asker.name else labels[1:]))]
+        return [*filter(None, dict.fromkeys(labels))]
 
     def _with_channels(self, point: str, digest: CatchUp) -> str:
         """The code names each point's channels, as a model could get them wrong."""

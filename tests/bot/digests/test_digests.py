@@ -137,6 +137,32 @@ async def test_a_daily_digest_obeys_the_allow_lists_and_the_cap(slack):
     assert await run_daily(slack) == [digest]
 
 
+async def test_a_daily_digest_stops_with_the_role_that_allowed_it(discord):
+    await workspace(discord)
+    staff = discord.chat.role("staff")
+    discord.chat.set_roles(discord.bo, staff)
+    await discord.start(allowed_roles=staff.id)
+    await discord.command("/catchup daily 09:00", by=discord.bo, containing="Each day")
+    (digest,) = await run_daily(discord)
+
+    await discord.overhear("the pager is fixed", where=discord.ops)
+    discord.chat.set_roles(discord.bo)
+    assert await run_daily(discord) == [digest]
+
+
+async def test_the_running_bot_sends_it_in_the_persons_zone(slack):
+    await workspace(slack)
+    await slack.command("/catchup daily 09:00", by=slack.bo)
+    await slack.command("/memory timezone Asia/Tokyo", by=slack.bo)
+    (found,) = await slack.services.database.read(digests.due_by, clock.FOREVER)
+    assert found.due % clock.DAY == 0
+
+    await slack.services.database.write(digests.advance, found, 1, None)
+    await slack.start()
+    (digest,) = await until(lambda: slack.chat.bot_messages(slack.chat.dm(slack.bo)))
+    assert "JST" in digest.text
+
+
 @pytest.mark.parametrize("line", ["daily", "daily 24:00", "daily 9am", "daily 09:00 x"])
 async def test_a_wrong_time_names_the_form(slack, line):
     assert "/catchup daily 09:00" in (await slack.command(f"/catchup {line}")).text
