@@ -41,6 +41,11 @@ PASSAGE = np.dtype(
 )
 PAGE_MESSAGES = 1024
 PAGE_CHARACTERS = 500_000
+# Deleting a row would make SQLite move others, and leave copies of them.
+_BLANK_VECTORS = (
+    "UPDATE message_vectors SET model = NULL, vectors = ?"
+    " WHERE conversation = ? AND model IS NOT NULL"
+)
 
 
 class Block(NamedTuple):
@@ -152,7 +157,7 @@ def add_block(sql: Sql, after_seq: int, page: Page, block: Block) -> None:
 
 def embedded_seq(sql: Sql, key: int, model: str) -> int:
     rows = sql.rows(
-        "SELECT MAX(seq) FROM model_vectors WHERE conversation = ? AND model = ?", key, model
+        "SELECT MAX(seq) FROM message_vectors WHERE conversation = ? AND model = ?", key, model
     )
     return int(rows[0][0] or 0)
 
@@ -160,11 +165,11 @@ def embedded_seq(sql: Sql, key: int, model: str) -> int:
 def vectors_between(sql: Sql, key: int, model: str, after: int, last: int) -> dict[int, bytes]:
     """The first page of them, by seq."""
     rows = sql.rows(
-        "SELECT seq, vectors FROM model_vectors"
+        "SELECT seq, vectors FROM message_vectors"
         " WHERE conversation = ? AND model = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?",
         *(key, model, after, last, PAGE_MESSAGES),
     )
-    return {seq: unpad(vectors) for seq, vectors in rows}
+    return dict(rows)
 
 
 def add_vectors(sql: Sql, model: str, page: Page, vectors: Mapping[int, bytes]) -> None:
@@ -172,11 +177,11 @@ def add_vectors(sql: Sql, model: str, page: Page, vectors: Mapping[int, bytes]) 
     key = page.conversation.key
     conversation = conversations.lock(sql, key)
     if not embedded_seq(sql, key, model):
-        sql.run("DELETE FROM model_vectors WHERE conversation = ?", key)
+        sql.run(_BLANK_VECTORS, b"", key)
     gone = {erasure.seq for erasure in log.erased_after(sql, conversation, page.conversation.epoch)}
     sql.run_many(
-        "INSERT INTO model_vectors VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-        [(key, model, seq, pad(vector)) for seq, vector in vectors.items() if seq not in gone],
+        "INSERT INTO message_vectors VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        [(key, model, seq, vector) for seq, vector in vectors.items() if seq not in gone],
     )
 
 
@@ -184,7 +189,7 @@ def drop_erased(sql: Sql, conversation: Conversation, erasures: Sequence[Erasure
     """Runs inside the erasing transaction."""
     key = conversation.key
     seqs = sorted(erasure.seq for erasure in erasures)
-    sql.run("DELETE FROM model_vectors WHERE conversation = ? AND seq IN ?", key, seqs)
+    sql.run(f"{_BLANK_VECTORS} AND seq IN ?", b"", key, seqs)
     erased = np.array(seqs)
     while len(erased):
         rows = sql.rows(

@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple
 
 from storage.conversations import Conversation
 from storage.database import Row, Sql
-from storage.database.padding import pad, unpad
 from storage.messages import log
 from storage.messages.message import END, START, Kind, Message, Position, StoredMessage
 from storage.messages.spans import Span
@@ -93,9 +92,9 @@ def by_numbers(sql: Sql, layer: Layer, numbers: Sequence[int]) -> list[Segment]:
 def bodies(sql: Sql, layer: Layer, segments: Sequence[Segment]) -> list[tuple[Segment, bytes]]:
     """Leaves out those that are empty."""
     numbers = [segment.number for segment in segments if segment.items]
-    statement = f"SELECT number, body FROM segments WHERE {IN_LAYER} AND number IN ?"
+    statement = f"SELECT number, body FROM segment_bodies WHERE {IN_LAYER} AND number IN ?"
     found = {row[0]: row[1] for row in sql.rows(statement, *layer, numbers)} if numbers else {}
-    return [(segment, unpad(found[segment.number])) for segment in segments if segment.items]
+    return [(segment, found[segment.number]) for segment in segments if segment.items]
 
 
 def gaps(sql: Sql, layer: Layer, limit: int, after: Position = START) -> list[Stretch]:
@@ -186,10 +185,12 @@ def add(sql: Sql, layer: Layer, level: int, stretch: Stretch, content: Content) 
         *layer,
     )
     sql.run(
-        "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?, ?)",
+        "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
         *(*layer, number, level, *stretch.after, *stretch.until),
-        *(content.items, content.set_aside, pad(content.body) if content.items else b""),
+        *(content.items, content.set_aside),
     )
+    if content.items:
+        sql.run("INSERT INTO segment_bodies VALUES (?, ?, ?, ?)", *layer, number, content.body)
     if level == 0:
         gap = _gap_reaching(sql, layer, stretch.until)
         _remove_gap(sql, layer, gap.until)
@@ -204,6 +205,9 @@ def remove(sql: Sql, layer: Layer, segments: Sequence[Segment]) -> int:
         return 0
     numbers = [segment.number for segment in segments]
     sql.run(f"DELETE FROM segments WHERE {IN_LAYER} AND number IN ?", *layer, numbers)
+    # Deleting a row would make SQLite move others, and leave copies of their words.
+    blanking = f"UPDATE segment_bodies SET body = ? WHERE {IN_LAYER} AND number IN ?"
+    sql.run(blanking, b"", *layer, numbers)
     sql.run(f"UPDATE segments SET parent = NULL WHERE {IN_LAYER} AND parent IN ?", *layer, numbers)
     for segment in segments:
         if segment.level == 0:

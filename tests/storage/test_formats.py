@@ -74,7 +74,7 @@ async def test_it_opens_whole(version, location, tmp_path, monkeypatch):
 @pytest.mark.parametrize("version", VERSIONS)
 async def test_nothing_that_a_model_wrote_is_asked_for_again(version, location, monkeypatch):
     def segments(sql):
-        return sorted(sql.rows("SELECT layer, number, body FROM segments"))
+        return sorted(sql.rows("SELECT layer, number, items FROM segments"))
 
     before = []
     await restore(version, location, monkeypatch, lambda sql: before.extend(segments(sql)))

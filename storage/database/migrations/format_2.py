@@ -122,9 +122,35 @@ _REPLIES = (
     "DROP TABLE reply_ties",
 )
 
+# A page of padding made these ten times their size. Like `messages`, the new tables are only
+# appended to, and erasing shrinks a row in place. Never delete from them or grow a row.
+_UNPADDING = (
+    """CREATE TABLE segment_bodies (
+        conversation BIGINT NOT NULL,
+        layer TEXT NOT NULL,
+        number BIGINT NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (conversation, layer, number)
+    )""",
+    f"""INSERT INTO segment_bodies SELECT conversation, layer, number, substr(body, {_PADDING + 1})
+        FROM segments WHERE items > 0""",
+    "ALTER TABLE segments DROP COLUMN body",
+    # An erased row has no model.
+    """CREATE TABLE message_vectors (
+        conversation BIGINT NOT NULL,
+        model TEXT,
+        seq BIGINT NOT NULL,
+        vectors BLOB NOT NULL,
+        UNIQUE (conversation, seq, model)
+    )""",
+    f"""INSERT INTO message_vectors
+        SELECT conversation, model, seq, substr(vectors, {_PADDING + 1}) FROM model_vectors""",
+    "DROP TABLE model_vectors",
+)
+
 
 def migrate(sql: Sql) -> None:
-    for definition in _DEFINITIONS:
+    for definition in (*_DEFINITIONS, *_UNPADDING):
         sql.create(definition)
     for statement in _REPLIES:
         sql.run(statement)
