@@ -164,14 +164,11 @@ class Answerer:
         return ModelAnswer(plan, model, outcome.plain_text, outcome.cited, tokens, found, searches)
 
     def _searching(self, model: ChatModel, plan: Plan, at_most: int | None) -> Searching:
-        services, scope, question = self.services, self.scope, plan.question
-        held = whole_messages(
-            [*plan.context.quotes(), Quote(question.message, question.message.content)]
-        )
-        toolbox = Toolbox(
-            *(services.reader, scope, self.asker.zone, Markers(plan.prompt.citable)),
-            *(question.message.author_id, held),
-        )
+        services, scope, question = self.services, self.scope, plan.question.message
+        ignored = [question.key] if question.key else []
+        held = {*whole_messages(plan.context.quotes()), *ignored}
+        markers, zone = Markers(plan.prompt.citable), self.asker.zone
+        toolbox = Toolbox(services.reader, scope, zone, markers, question.author_id, held, ignored)
         is_offered = model.takes_tools and services.memory.choice(scope.home).type is auto.TYPE
         rounds = services.settings.search_rounds - self._rounds_used if is_offered else 0
         window = int(min(model.context_tokens, at_most or model.context_tokens) * USABLE_SHARE)

@@ -15,16 +15,17 @@ class Arguments(BaseModel):
 
 class SearchArguments(Arguments):
     query: str = Field(
-        description="A few concrete words, in the language of the messages, and any of the filters "
-        "from:NAME in:#channel on:DATE after:DATE before:DATE has:link has:file"
+        description="A few concrete words, in the chat's own language, and any of the filters "
+        "from:NAME in:#channel on:DATE after:DATE before:DATE has:link has:file. "
+        "after and before leave out their day"
     )
-    limit: int = Field(default=0, ge=0)
+    limit: int = Field(default=0, ge=0, description="Messages; 1 if you only need the counts")
 
 
 class ReadArguments(Arguments):
     channel: str = Field(default="", description="Its name. Unset, every channel")
-    after: str = Field(default="", description="ISO 8601 time to start at. Unset, the latest")
-    before: str = Field(default="", description="ISO 8601 time to stop at")
+    after: str = Field(default="", description="ISO 8601 time of the start. Unset, the latest")
+    before: str = Field(default="", description="ISO 8601 time of the end; a date is midnight")
     around: str = Field(default="", description="A marker such as m3, or a message link")
     limit: int = Field(default=0, ge=0)
 
@@ -42,7 +43,8 @@ def _schema(arguments: type[Arguments]) -> dict[str, Any]:
 SEARCH = Tool(
     "search_messages",
     "Search all stored chat, when what you were given lacks the answer or may be only part of a "
-    "list. Filters with no words list their matches, and count them by author and channel.",
+    "list. Filters with no words list their matches, and count them by author and channel. "
+    "Messages that you have already are not repeated.",
     _schema(SearchArguments),
 )
 READ = Tool(

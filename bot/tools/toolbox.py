@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
@@ -30,11 +30,12 @@ MOST_MESSAGES = 300
 # When no message has the words, a few near meanings may still suggest better ones.
 CLOSEST = 4
 MOST_COUNTS = 20
+MOST_MARKERS = 30
 # In tokens.
 LONGEST_MESSAGE = 400
 LONGEST_NEIGHBOUR = 80
 CHANNEL_HEADING = 3
-NOTE = 120
+NOTE = 200
 
 _MARKER = re.compile(r"\[?m?(\d{1,9})\]?", re.IGNORECASE)
 
@@ -48,6 +49,8 @@ class Toolbox:
     asker_id: str | None = None
     held: set[MessageKey] = field(default_factory=set)
     """What the model has whole already, and is not given again."""
+    ignored: Collection[MessageKey] = ()
+    """The question itself, which would match its own words best."""
     with_links: bool = False
     """For a reader that cannot have markers turned into links."""
     found: list[Quote] = field(default_factory=list)
@@ -66,20 +69,19 @@ class Toolbox:
 
     async def _search(self, arguments: SearchArguments, budget: Budget) -> str:
         limit = min(arguments.limit or LISTED, MOST_MESSAGES)
+        # What the model has is ranked too, so that it can be told which of that matches.
         results = await self.reader.find(
-            self.scope, arguments.query, limit, self.asker_id, self.zone, self.held
+            *(self.scope, arguments.query, limit + min(len(self.held), LISTED)),
+            *(self.asker_id, self.zone, self.ignored),
         )
         self.searches.append(f"searched for: {arguments.query}")
-        tally = [self._tally(results)] if results.by_author and not results.words else []
         if results.by_author is None and not results.words:
             raise SearchError("Give some words or a filter. `after:1970-01-01` matches everything.")
         if not results.hits:
-            return " ".join([*tally, f"Nothing {'else ' * bool(tally or self.held)}matches."])
+            return "Nothing matches."
         if results.words:
-            quotes, note = await self._best(results, arguments.limit or MATCHES, budget)
-        else:
-            quotes, note = self._newest(results, budget)
-        return self._result(quotes, " ".join([*tally, note]))
+            return await self._best(results, min(arguments.limit or MATCHES, limit), budget)
+        return self._newest(results, limit, budget)
 
     def _tally(self, results: Results) -> str:
         by_author, by_channel = results.by_author or Counter(), Counter[str]()
@@ -88,29 +90,50 @@ class Toolbox:
         tally = f"The filters match {counted(by_author.total(), 'message')}: {_ranked(by_author)}."
         return f"{tally} By channel: {_ranked(by_channel)}." if self.scope.others else tally
 
-    async def _best(self, results: Results, limit: int, budget: Budget) -> tuple[list[Quote], str]:
+    async def _best(self, results: Results, limit: int, budget: Budget) -> str:
         matches = results.with_words(self.scope)
         if not matches:
-            closest = self._fitting(map(_excerpt, results.hits[:CLOSEST]), budget)
-            other = "but those that you already have " * bool(self.held)
-            return closest, f"No message {other}has those words. These are the nearest in meaning."
-        # Matches come first, and their neighbours get what room is left.
-        best = self._fitting(map(_excerpt, matches[:limit]), budget)
-        shown = [hit.message for hit in matches[: len(best)]]
-        around = await self.reader.neighbours(self.scope, shown)
-        skipped = self.held | {message.key for message in shown}
+            closest = self._fitting(map(_excerpt, self._fresh(results.hits)[:CLOSEST]), budget)
+            return self._result(closest, "No message has those words. Try others.")
+        # Where the model has the best already, the rest are weak, and a few of them are enough.
+        wanted = max(len(self._fresh(matches[:limit])), limit // 2, 1)
+        fresh = self._fresh(matches)
+        best = self._fitting(map(_excerpt, fresh[:wanted]), budget)
+        around = await self.reader.neighbours(self.scope, [it.message for it in fresh[: len(best)]])
+        skipped = self.held | {quote.message.key for quote in best}
         others = (fitted(it, LONGEST_NEIGHBOUR) for it in around if it.key not in skipped)
-        quotes = [*best, *self._fitting(others, budget)]
-        if len(matches) > len(best):
-            return quotes, "Weaker matches remain. Raise `limit`, or add words or filters."
-        return quotes, "No other message matches well."
+        lines = self._result([*best, *self._fitting(others, budget)], "")
+        given = matches[: matches.index(fresh[len(best)])] if len(fresh) > len(best) else matches
+        rest = "Weaker matches remain." if len(given) < len(matches) else "There are no more."
+        note = f"Best matches first: {self._markers_of(given)}. Other lines are context. {rest}"
+        return f"{lines}\n{note}".strip()
 
-    def _newest(self, results: Results, budget: Budget) -> tuple[list[Quote], str]:
-        quotes = self._fitting(map(_excerpt, results.hits), budget)
-        if quotes and (results.more or len(quotes) < len(results.hits)):
-            oldest = self._iso(quotes[-1].message.time)
-            return quotes, f"These are the newest. For more, add before:{oldest}"
-        return quotes, "You now have them all."
+    def _newest(self, results: Results, limit: int, budget: Budget) -> str:
+        fresh = self._fresh(results.hits)
+        quotes = self._fitting(map(_excerpt, fresh[:limit]), budget)
+        notes = [self._tally(results)]
+        if had := [hit for hit in results.hits if hit.message.key in self.held]:
+            notes.append(f"Not repeated here: {self._markers_of(had)}.")
+        if len(quotes) < len(fresh):
+            notes.append(
+                f"For the rest, add before:{self._iso(fresh[len(quotes)].message.time + 1)}"
+            )
+        elif results.more:
+            notes.append(f"For the rest, add before:{self._iso(results.hits[-1].message.time)}")
+        else:
+            notes.append("You now have them all.")
+        return self._result(quotes, " ".join(notes))
+
+    def _fresh(self, hits: Sequence[Hit]) -> list[Hit]:
+        return [hit for hit in hits if hit.message.key not in self.held]
+
+    def _markers_of(self, hits: Sequence[Hit]) -> str:
+        numbers = {message.key: number for number, message in self.markers.citable.items()}
+        marked = [f"m{numbers[hit.message.key]}" for hit in hits if hit.message.key in numbers]
+        shown = marked[:MOST_MARKERS]
+        if others := len(hits) - len(shown):
+            shown.append(f"{'and ' * bool(shown)}{others} that you have above")
+        return " ".join(shown)
 
     async def _read(self, arguments: ReadArguments, budget: Budget) -> str:
         limit = min(arguments.limit or LISTED, MOST_MESSAGES)

@@ -187,3 +187,12 @@ async def test_only_auto_offers_tools(discord_team):
     await discord_team.command("/memory-type vector")
     await discord_team.ask("hello")
     assert "tools" not in requests(discord_team)[-1]
+
+
+async def test_a_result_names_the_matches_that_it_does_not_repeat(discord_team):
+    discord_team.model.replies.append(call("search_messages", query="Brandt"))
+    await discord_team.ask("who has the heater contract?")
+    first, second = requests(discord_team)
+    marker = re.search(r"\[(m\d+)\] Bo: The heater", prompt_of(first))[1]
+    (result,) = tool_results(second)
+    assert "Brandt" not in result and f"Best matches first: {marker}." in result
