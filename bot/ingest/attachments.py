@@ -22,6 +22,7 @@ from storage.messages.attached import Piece
 
 MAX_FILE_BYTES = 20 * 10**6
 MAX_FILES = 10
+_UNSEEN = Reading(problem="is an image in another message. Attach it to your question.")
 
 # These are apart from the loop's own threads, so that a flood of files cannot starve other work,
 # and apart from each other, so that a quick file never waits for a slow kind.
@@ -59,7 +60,7 @@ async def read_attachments(
 ) -> Attached:
     """Read them in that person's turn. A file that cannot be read gets a note, not an exception."""
     readings = [
-        await _read(platform, file, person_id) if images or not _is_image(file) else Reading()
+        await _read(platform, file, person_id) if images or not _is_image(file) else _UNSEEN
         for file in attachments[:MAX_FILES]
     ]
     surplus = Reading(problem=f"is past my {MAX_FILES} files a message. Send it by itself.")

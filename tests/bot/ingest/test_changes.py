@@ -5,7 +5,13 @@ import logging
 
 import pytest
 
+from bot.answering.reading import read_nearby
+from bot.ingest.conversion import post_of
 from storage import conversations
+from storage.conversations import Address
+from storage.messages import log
+from storage.messages.appending import NewMessage, append_one
+from storage.messages.message import START
 from tests.harness import until
 
 KEY = "the vault code is 48213377"
@@ -43,6 +49,28 @@ async def test_a_bare_forward_is_kept_live_and_by_a_backfill(discord):
 async def test_a_question_in_a_forum_post_has_its_title(discord):
     forum = discord.chat.channel("help", forum=True)
     root = discord.chat.forum_post(forum, discord.bo, "it clicks", title="Greenhouse heater")
+    await discord.ask("any idea?", where=forum, thread=root)
+    assert "Greenhouse heater" in discord.prompt
+
+
+async def test_a_roots_unread_files_get_a_note_until_the_bot_has_answered_there(bot):
+    files = {"a.zip": b"PK\x03\x04\0\0", "b.png": b""}
+    root = await bot.say("fyi", mention=False, files=files, by=bot.bo)
+    for text in "first", "second":
+        await bot.ask(text, thread=root)
+    home = await stored_channel(bot, bot.general)
+    first, _, second, _ = await bot.services.database.read(log.following, home, START, 9)
+    archive, image = (await read_nearby(bot.services, bot.platform, post_of(home, first))).notes
+    assert archive.startswith("a.zip is not a kind")
+    assert image.startswith("b.png is an image in another message")
+    assert not (await read_nearby(bot.services, bot.platform, post_of(home, second))).notes
+
+
+async def test_a_forum_post_that_format_1_stored_gains_its_title(discord):
+    forum = discord.chat.channel("help", forum=True)
+    root = discord.chat.forum_post(forum, discord.bo, "it clicks", title="Greenhouse heater")
+    old = NewMessage(root.id, 1, discord.bo.id, "Bo", "person", "it clicks", thread=root.id)
+    await discord.services.database.write(append_one, Address(forum.conversation), old)
     await discord.ask("any idea?", where=forum, thread=root)
     assert "Greenhouse heater" in discord.prompt
 
