@@ -11,7 +11,7 @@ from bot.ingest.conversion import address_of, place_of
 from bot.limits import access
 from bot.runtime.services import Services
 from bot.runtime.tasks import contained
-from storage import conversations, listening
+from storage import conversations, listening, servers
 from storage.conversations import Conversation
 
 logger = logging.getLogger(__name__)
@@ -70,6 +70,9 @@ async def _refresh_server(services: Services, platform: Platform, space: str) ->
         public = await platform.public_channels(space)
     except PlatformError as error:
         logger.debug("The channels of %s could not be listed. %s", space, error)
+        # If every request is failing, each channel would look private, and listening would stop.
+        if await services.database.read(servers.everywhere_days, space) is not None:
+            return
     for place in public:
         await contained(follow(services, platform, place))
     listed = {place.conversation for place in public}

@@ -7,7 +7,7 @@ import pytest
 
 from adapters.platform import PlatformError
 from adapters.posts import Place
-from bot.ingest import everywhere, history
+from bot.ingest import channels, everywhere, history
 from bot.ingest.events import Events
 from storage import conversations, servers
 from tests.harness import until
@@ -114,6 +114,14 @@ async def test_it_follows_channels_that_appear_or_turn_private_also_while_away(b
     await bot.until_stored("said while away", missed)
 
 
+async def test_a_spell_of_refusals_is_not_taken_for_channels_turning_private(slack):
+    await turn_on(slack)
+    for method in "conversations.list", "conversations.info":
+        slack.chat.fail(method, "access_denied", times=5)
+    await channels.refresh(slack.services, slack.platform)
+    assert await heard(slack) == {"general"}
+
+
 async def test_a_private_thread_is_not_listened_to(discord, handled):
     await turn_on(discord)
     thread = discord.chat.private_thread(discord.general, "aside")
@@ -158,8 +166,8 @@ async def test_an_app_that_cannot_join_is_told_the_fix(slack):
 
 
 async def test_it_reads_a_few_at_a_time_and_reports_by_dm_after_a_restart(bot, monkeypatch):
-    channels = [unjoined(bot, f"c{number}") for number in range(6)]
-    for channel in channels:
+    others = [unjoined(bot, f"c{number}") for number in range(6)]
+    for channel in others:
         bot.chat.seed(channel, bot.bo, "earlier", time=ago(1))
     reading = []
 
@@ -171,7 +179,7 @@ async def test_it_reads_a_few_at_a_time_and_reports_by_dm_after_a_restart(bot, m
         patch.setattr(history, "read_back", stall)
         patch.setattr("bot.runtime.serve.EVENT_GRACE_SECONDS", 0)
         command = asyncio.create_task(turn_on(bot))
-        await until_heard(bot, "general", *(channel.name for channel in channels))
+        await until_heard(bot, "general", *(channel.name for channel in others))
         await until(lambda: reading)
         assert "already" in (await bot.command("/memory everywhere on confirm")).text
         assert len(reading) <= everywhere.AT_ONCE
@@ -180,7 +188,7 @@ async def test_it_reads_a_few_at_a_time_and_reports_by_dm_after_a_restart(bot, m
     await bot.start()
     report = await until(lambda: bot.chat.bot_messages(bot.chat.dm(bot.ada)))
     assert "7 public channels, and remember 6 messages" in report[0].text
-    assert {announcements(bot, channel) for channel in channels} == {1}
+    assert {announcements(bot, channel) for channel in others} == {1}
 
 
 async def test_a_server_that_removes_the_bot_loses_the_setting(discord, handled):
