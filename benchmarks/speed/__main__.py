@@ -8,9 +8,11 @@ import platform
 import resource
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.parts import (
+    across,
     crowd,
     imports,
     latency,
@@ -20,11 +22,15 @@ from benchmarks.speed.parts import (
     soak,
     startup,
     throughput,
+    workspace,
 )
 
 PARTS = {
     part.__name__.rpartition(".")[2]: part
-    for part in (latency, throughput, listening, sizes, crowd, startup, imports, million, soak)
+    for part in (
+        *(latency, throughput, listening, across, workspace, sizes),
+        *(crowd, million, imports, startup, soak),
+    )
 }
 
 
@@ -35,7 +41,7 @@ def main() -> None:
         epilog=f"parts:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("parts", nargs="*", metavar="PART", help="all of them by default")
+    parser.add_argument("parts", nargs="*", metavar="PART", help="by default, all but soak")
     parser.add_argument("--postgres", metavar="URL", help="use temporary schemas on this server")
     parser.add_argument("--scale", type=float, default=1, help="shrink sizes and times, to try it")
     parser.add_argument("--rate", type=float, default=50, help="the soak's questions a second")
@@ -49,11 +55,13 @@ def main() -> None:
     gc.set_threshold(50_000, 50, 1_000)
     engine = "PostgreSQL" if options.postgres else "SQLite"
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {engine}")
-    for name in options.parts or PARTS:
+    for name in options.parts or [name for name in PARTS if name != "soak"]:
         print(f"\n## {name} (load average {os.getloadavg()[0]:.1f} before it)", flush=True)
+        start = monotonic()
         with TemporaryDirectory(prefix="backscroll-speed-") as folder:
             bench = Bench(Path(folder), options.postgres, options.scale, options.rate)
             asyncio.run(PARTS[name].run(bench))
+        print(f"\n({monotonic() - start:.0f} seconds)")
 
 
 main()

@@ -1,6 +1,6 @@
 """What every part is given: stages to run on, and a way to print its figures."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +60,13 @@ def header(*titles: object) -> None:
 
 def row(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def table(title: str, columns: Mapping[str, Mapping[str, str]]) -> None:
+    """From each column's cells, by the names of their rows."""
+    header(title, *columns)
+    for name in dict.fromkeys(name for cells in columns.values() for name in cells):
+        row(name, *(cells.get(name, "") for cells in columns.values()))
 
 
 def ms(seconds: float) -> str:

@@ -28,6 +28,8 @@ def write_backscroll(
                     "time": line.time.isoformat(),
                     "text": line.text,
                     "conversation": channel.conversation,
+                    "channel": channel.name,
+                    "visibility": "public",
                     "author_id": author.id,
                     "kind": "bot" if is_reply else "person",
                     "addressed": number % EXCHANGE_EVERY < 2,

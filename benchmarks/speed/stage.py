@@ -2,9 +2,10 @@
 
 import asyncio
 import os
+import re
 import sys
 from collections import deque
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from time import perf_counter
@@ -15,12 +16,14 @@ from benchmarks.speed.process import Process, started
 from benchmarks.speed.talk import NAMES, Talk
 from tests.fakes.chat import Channel, Said, User
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.model import Answer, FakeModel, Request
+from tests.fakes.model import Answer, FakeModel, Request, prompt_of
 from tests.fakes.slack import FakeSlack
 from tests.harness import BACKSCROLL, DEFAULTS, UPKEEP_MODEL
 
 BOTS = {"bare": (sys.executable, "-m", "benchmarks.speed.bare"), "Backscroll": (BACKSCROLL, "run")}
 PATIENCE = 300
+SLACK_BURST = 12
+"""With sharing on, the questions in a minute after which the bot spaces out its checks."""
 SETTINGS = DEFAULTS | {
     "BACKSCROLL_CONTEXT_TOKENS": "128000",
     # Out of reach rather than off, so that their bookkeeping is timed.
@@ -42,19 +45,22 @@ class Stage:
         self, folder: Path, chat: FakeDiscord | FakeSlack, server: FakeModel, database: str
     ) -> None:
         self.folder, self.chat, self.model = folder, chat, server
+        self.is_slack = isinstance(chat, FakeSlack)
         self.talk = Talk("live")
         self.people = [chat.user(name, admin=name == NAMES[0]) for name in NAMES]
         self.admin = self.people[0]
         self.lobby = chat.channel("lobby")
         self.reply = lambda body: model.reply(self.talk)
+        self._last_question = Request()
         self._last_upkeep = 0.0
-        self._env = {"PATH": os.defpath, "HOME": str(folder), "BACKSCROLL_DATABASE": database}
-        self._env |= SETTINGS | chat.env | server.env
+        self.env = {"PATH": os.defpath, "HOME": str(folder), "BACKSCROLL_DATABASE": database}
+        self.env |= SETTINGS | chat.env | server.env
         self._stall_log = folder / "stalls.log"
+        self._refuse_look_ups()
         server.respond, server.requests = self._respond, deque(maxlen=1)
 
     def command(self, *arguments: object, **streams: Any) -> AbstractAsyncContextManager[Process]:
-        return started(BACKSCROLL, *arguments, folder=self.folder, env=self._env, **streams)
+        return started(BACKSCROLL, *arguments, folder=self.folder, env=self.env, **streams)
 
     async def run(self, *arguments: object) -> tuple[float, float]:
         """Seconds, and peak megabytes."""
@@ -80,16 +86,23 @@ class Stage:
 
     @asynccontextmanager
     async def serving(
-        self, bot: str = "Backscroll", *, warm: bool = True, watched: bool = False
+        self,
+        bot: str = "Backscroll",
+        *,
+        warm: bool = True,
+        sharing: bool = False,
+        watched: bool = False,
     ) -> AsyncIterator[Process]:
         """`watched` is for `longest_stall`. With `warm`, it has given one answer in the lobby."""
-        env = dict(self._env)
+        env = dict(self.env)
         if bot == "bare":
             env["PYTHONPATH"] = str(_HERE.parents[1])
         if watched:
             env |= {"PYTHONPATH": str(_HERE / "probe"), "STALL_LOG": str(self._stall_log)}
         async with started(*BOTS[bot], folder=self.folder, env=env) as process:
             await self.chat.connected()
+            if sharing and bot != "bare":
+                await self.share(self.lobby)
             if warm:
                 await self.ask(self.lobby)
             yield process
@@ -100,8 +113,7 @@ class Stage:
 
     async def share(self, channel: Channel) -> None:
         """Turn sharing on in a channel's server. The bot must be running."""
-        line = "/memory share on"
-        await self.chat.command(channel, self.admin, line, containing="is on", timeout=PATIENCE)
+        await self.timed_command(channel, "/memory share on", containing="Sharing is on")
 
     async def ask(self, channel: Channel, user: User | None = None, text: str = "") -> str:
         said = await self.chat.say(channel, user or self.admin, text or self.talk.question())
@@ -133,18 +145,46 @@ class Stage:
             timings.append(await self.timed_question(channel))
         return timings
 
+    def check_sharing(self, home: Channel) -> None:
+        """Fail unless the last question had tools and other channels, as either costs time."""
+        request = self._last_question
+        named = set(re.findall(r"#([a-z]+-\d+)", prompt_of(request)))
+        if not ("tools" in request and named - {home.name}):
+            raise RuntimeError("A question had no tools, or no other channel.")
+
+    async def timed_command(
+        self, channel: Channel, line: str, by: User | None = None, containing: str = ""
+    ) -> float:
+        await asyncio.sleep(0.02)
+        start = perf_counter()
+        result = await self.chat.command(
+            channel, by or self.admin, line, containing=containing, timeout=PATIENCE
+        )
+        if result.text.startswith(("Something went wrong", "Write it as", "I do not hold")):
+            raise RuntimeError(f"{line} failed: {result.text}")
+        # Discord's fake waits a while after a long answer, in case more follows.
+        return getattr(result, "answered_at", perf_counter()) - start
+
     async def upkeep_done(self) -> None:
         await asyncio.sleep(0.5)
         while perf_counter() - self._last_upkeep < 1:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
 
+    def _refuse_look_ups(self) -> None:
+        """The fakes never held the imported messages. Told so, the bot would erase them."""
+        if self.is_slack:
+            self.chat.fail("conversations.replies", "access_denied", times=10_000)
+        else:
+            self.chat.fail("GET", "/channels/{channel_id}/messages/{message_id}", 403, times=10_000)
+
     def _first_shown(self, said: Said) -> float:
-        if isinstance(self.chat, FakeSlack):
+        if self.is_slack:
             return self.chat.first_answered[said.id]
         return self.chat.answer_parts(said)[0].sent_at
 
-    def _respond(self, body: Mapping[str, Any]) -> object:
+    def _respond(self, body: Request) -> object:
         if body["model"] != UPKEEP_MODEL:
+            self._last_question = body
             return self.reply(body)
         self._last_upkeep = perf_counter()
         return model.upkeep(body)

@@ -1,20 +1,40 @@
 """Event to model request, and first model text to first visible text, beside the bare bot."""
 
-from benchmarks.speed.bench import PLATFORMS, Bench, header, p50, p95, row
-from benchmarks.speed.stage import BOTS
+from statistics import median
 
+from benchmarks.speed.bench import PLATFORMS, Bench, p50, p95, table
+from benchmarks.speed.stage import BOTS, SLACK_BURST, Timing
+
+CHANNELS = 5
 STORED = 10_000
-QUESTIONS = 200
+QUESTIONS = 100
+SLACK_RESTARTS = 3
 
 
 async def run(bench: Bench) -> None:
-    header("ms", "Bot", "To the model, p50", "p95", "To the screen, p50", "p95")
+    columns = {}
     for platform in PLATFORMS:
-        async with bench.stage(platform) as stage:
-            (channel,) = await stage.channels(1, STORED)
-            for bot in BOTS:
-                async with stage.serving(bot):
-                    await stage.timed_questions(channel, 5)
-                    timings = await stage.timed_questions(channel, bench.scaled(QUESTIONS))
-                to_model, to_screen = zip(*timings, strict=True)
-                row(platform, bot, p50(to_model), p95(to_model), p50(to_screen), p95(to_screen))
+        ours, bare = await _measure(bench, platform)
+        to_model = [timing.to_model for timing in ours], [timing.to_model for timing in bare]
+        to_screen = [timing.to_screen for timing in ours], [timing.to_screen for timing in bare]
+        columns[platform] = {
+            "Event to model request, p50 ms": " / ".join(map(p50, to_model)),
+            "The same, p95": " / ".join(map(p95, to_model)),
+            "Times the bare bot's p50": f"{median(to_model[0]) / median(to_model[1]):.1f}",
+            "First model text to first visible text, p50 ms": " / ".join(map(p50, to_screen)),
+        }
+    table("Backscroll / the bare bot", columns)
+
+
+async def _measure(bench: Bench, platform: str) -> tuple[list[Timing], list[Timing]]:
+    timings: dict[str, list[Timing]] = {bot: [] for bot in BOTS}
+    async with bench.stage(platform) as stage:
+        channel, *_ = await stage.channels(CHANNELS, STORED // CHANNELS)
+        for bot in [*BOTS] * (SLACK_RESTARTS if stage.is_slack else 1):
+            async with stage.serving(bot, sharing=True):
+                await stage.ask(channel)
+                count = SLACK_BURST - 2 if stage.is_slack else bench.scaled(QUESTIONS)
+                timings[bot] += await stage.timed_questions(channel, count)
+                if bot != "bare":
+                    stage.check_sharing(channel)
+    return timings["Backscroll"], timings["bare"]

@@ -10,7 +10,7 @@ from tests.fakes.chat import Channel
 
 MESSAGES = 1_000_000
 IMPORTED_BESIDE = 100_000
-RESTARTS = 3
+RESTARTS = 2
 
 
 async def run(bench: Bench) -> None:
@@ -22,18 +22,18 @@ async def run(bench: Bench) -> None:
         row("DiscordChatExporter JSON", *await imports.measure(stage, path, count))
         if not bench.postgres:
             print(f"\nThe database is {imports.megabytes(stage.folder / 'backscroll.db'):,.0f} MB.")
-        await _restart(stage, huge)
+        await restart(stage, huge)
         await _beside_a_crowd(bench, stage, huge)
 
 
-async def _restart(stage: Stage, huge: Channel) -> None:
+async def restart(stage: Stage, channel: Channel) -> None:
     header("Start to connected, s", "to first answer, s", "Then to the model, p50 ms", "p95", "MB")
     for _ in range(RESTARTS):
         async with stage.serving(warm=False) as process:
             connected = perf_counter() - process.started
-            await stage.ask(huge)
+            await stage.ask(channel)
             answered = perf_counter() - process.started
-            seconds = [timing.to_model for timing in await stage.timed_questions(huge, 20)]
+            seconds = [timing.to_model for timing in await stage.timed_questions(channel, 30)]
             peak = f"{process.peak_megabytes:,.0f}"
         row(f"{connected:.2f}", f"{answered:.2f}", p50(seconds), p95(seconds), peak)
 

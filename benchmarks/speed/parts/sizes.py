@@ -1,14 +1,9 @@
 """Every memory type and every command, at 100, 10,000 and 100,000 stored messages."""
 
-import asyncio
-from collections import defaultdict
 from collections.abc import AsyncIterator
-from subprocess import PIPE
-from time import perf_counter
 
-from benchmarks.speed import model
-from benchmarks.speed.bench import Bench, header, ms, p50, row
-from benchmarks.speed.stage import PATIENCE, Stage
+from benchmarks.speed.bench import Bench, ms, p50, table
+from benchmarks.speed.stage import Stage
 from memory.types import TYPES
 from tests.fakes.chat import Channel, User
 
@@ -21,35 +16,15 @@ Figures = AsyncIterator[tuple[str, str]]
 
 
 async def run(bench: Bench) -> None:
-    sizes = [min(size, bench.scaled(SIZES[-1])) for size in SIZES]
-    types: dict[str, list[str]] = defaultdict(list)
-    commands: dict[str, list[str]] = defaultdict(list)
-    for size in sizes:
+    types, commands = {}, {}
+    for size in (min(size, bench.scaled(SIZES[-1])) for size in SIZES):
         async with bench.stage() as stage:
-            (channel,) = await stage.channels(1, size)
-            types["`auto`, in the terminal"].append(await _terminal(stage, channel))
+            (channel,), column = await stage.channels(1, size), f"{size:,} messages"
             async with stage.serving():
-                async for name, figure in _types(stage, channel):
-                    types[name].append(figure)
-                async for name, figure in _commands(stage, channel):
-                    commands[name].append(figure)
-    for title, table in (("Event to model request, p50", types), ("Command to answer", commands)):
-        header(f"{title}, ms", *(f"{size:,} messages" for size in sizes))
-        for name, figures in table.items():
-            row(name, *figures)
-
-
-async def _terminal(stage: Stage, channel: Channel) -> str:
-    """`ask` stores nothing, so the channel keeps its size."""
-    asking = stage.command("ask", "--channel", channel.conversation, stdin=PIPE, stdout=PIPE)
-    seconds = []
-    async with asking as process:
-        for _ in range(QUESTIONS):
-            question, start = stage.talk.question(), perf_counter()
-            process.child.stdin.write(f"{question}\n".encode())
-            await process.child.stdout.readuntil(f"{model.END}\n".encode())
-            seconds.append(stage.model.requests[-1].time - start)
-    return p50(seconds)
+                types[column] = {name: cell async for name, cell in _types(stage, channel)}
+                commands[column] = {name: cell async for name, cell in _commands(stage, channel)}
+    table("Event to model request, p50 ms", types)
+    table("Command to answer, ms", commands)
 
 
 async def _types(stage: Stage, channel: Channel) -> Figures:
@@ -68,17 +43,17 @@ def _questions(stage: Stage, channel: Channel) -> list[object]:
 
 
 async def _choose(stage: Stage, channel: Channel, name: str) -> None:
-    await _time(stage, channel, f"/memory-type {name}")
+    await stage.timed_command(channel, f"/memory-type {name}")
     await stage.ask(channel)
     await stage.upkeep_done()
 
 
 async def _commands(stage: Stage, channel: Channel) -> Figures:
     async def timed(line: str, title: str = "", by: User | None = None) -> tuple[str, str]:
-        return title or f"`{line}`", ms(await _time(stage, channel, line, by))
+        return title or f"`{line}`", ms(await stage.timed_command(channel, line, by))
 
     async def repeated(line: str, title: str = "", by: User | None = None) -> tuple[str, str]:
-        seconds = [await _time(stage, channel, line, by) for _ in range(REPEATS)]
+        seconds = [await stage.timed_command(channel, line, by) for _ in range(REPEATS)]
         return title or f"`{line}`", p50(seconds)
 
     member, other = stage.people[5:7]
@@ -112,11 +87,3 @@ async def _commands(stage: Stage, channel: Channel) -> Figures:
     yield await timed("/memory optin", by=other)
     yield await repeated("/memory forget all")
     yield await timed("/memory forget all confirm")
-
-
-async def _time(stage: Stage, channel: Channel, line: str, by: User | None = None) -> float:
-    await asyncio.sleep(0.02)
-    result = await stage.chat.command(channel, by or stage.admin, line, timeout=PATIENCE)
-    if result.text.startswith(("Something went wrong", "Write it as", "I do not hold")):
-        raise RuntimeError(f"{line} failed: {result.text}")
-    return result.answered_at - result.started_at

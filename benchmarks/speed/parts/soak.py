@@ -14,11 +14,13 @@ STORED = 30
 SEARCHING_SHARE = 0.1
 SECONDS = 3_600
 SAMPLES = 12
+# On a machine too busy for the rate, a backlog would pass for a leak.
+MOST_UNANSWERED = 50
 
 
 async def run(bench: Bench) -> None:
     async with bench.stage() as stage:
-        chat, chance = stage.chat, Random(0)
+        chat, chance, room = stage.chat, Random(0), asyncio.Semaphore(MOST_UNANSWERED)
         servers = [chat.guild(f"server-{number}") for number in range(bench.scaled(SERVERS))]
         channels = [
             chat.channel(f"{server.name}-room-{number}", guild=server)
@@ -35,7 +37,10 @@ async def run(bench: Bench) -> None:
 
         async def ask() -> float:
             number, start = chance.randrange(len(channels)), perf_counter()
-            await stage.ask(channels[number], askers[number])
+            try:
+                await stage.ask(channels[number], askers[number])
+            finally:
+                room.release()
             return perf_counter() - start
 
         async with stage.serving() as process:
@@ -46,11 +51,12 @@ async def run(bench: Bench) -> None:
             row(0, 0, f"{process.megabytes:,.0f}", "", "", "")
             start, replies, period = perf_counter(), 0, bench.scaled(SECONDS) / SAMPLES
             for sample in range(1, SAMPLES + 1):
-                asking, cpu = [], process.cpu_seconds
-                while (due := replies / bench.rate) < sample * period:
-                    await asyncio.sleep(start + due - perf_counter())
+                asking, cpu, due = [], process.cpu_seconds, perf_counter()
+                while perf_counter() < start + sample * period:
+                    await asyncio.sleep((due := due + 1 / bench.rate) - perf_counter())
+                    await room.acquire()
                     asking.append(asyncio.create_task(ask()))
-                    replies += 1
+                replies += len(asking)
                 seconds = await asyncio.gather(*asking)
                 use = f"{process.megabytes:,.0f}", f"{(process.cpu_seconds - cpu) / period:.0%}"
                 row(f"{sample * period / 60:.3g}", f"{replies:,}", *use, p50(seconds), p95(seconds))

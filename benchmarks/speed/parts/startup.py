@@ -12,7 +12,7 @@ from benchmarks.speed.bench import Bench, header, row
 from benchmarks.speed.stage import BOTS, Stage
 
 STORED = 10_000
-REPEATS = 5
+REPEATS = 3
 
 
 async def run(bench: Bench) -> None:

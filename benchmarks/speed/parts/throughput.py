@@ -2,43 +2,41 @@
 
 import asyncio
 from collections.abc import Sequence
-from time import perf_counter, process_time
+from time import perf_counter
 
 from benchmarks.speed.bench import PLATFORMS, Bench, header, ms, row
-from benchmarks.speed.stage import BOTS, Stage
+from benchmarks.speed.process import Process
+from benchmarks.speed.stage import Stage
 from tests.fakes.chat import Channel
 
 CHANNELS = 100
 STORED = 1_000
-WARM_UP_SECONDS = 3
-SECONDS = 12
+WARM_UP_SECONDS = 2
+SECONDS = 8
 
 
 async def run(bench: Bench) -> None:
-    header("", "Bot", "Replies a second", "CPU ms a reply", "Peak MB", "Fakes' share of a core")
+    header("", "Bot", "Replies a second", "Of the bare bot's", "CPU ms a reply", "Peak MB")
     for platform in PLATFORMS:
         async with bench.stage(platform) as stage:
-            new = await stage.channels(CHANNELS, 0, "new")
-            for bot in BOTS:
-                row(platform, bot, *await _measure(bench, stage, bot, new))
-            if platform == "Discord":
-                old = await stage.channels(CHANNELS, STORED, "old")
-                figures = await _measure(bench, stage, "Backscroll", old)
-                row(platform, f"Backscroll, {STORED:,} messages a channel", *figures)
+            channels = await stage.channels(CHANNELS, STORED)
+            async with stage.serving("bare") as process:
+                bare, *costs = await _measure(bench, stage, process, channels)
+            row(platform, "bare", f"{bare:,.0f}", "", *costs)
+            for title, sharing in (("sharing off", False), ("sharing on", True)):
+                async with stage.serving(sharing=sharing) as process:
+                    rate, *costs = await _measure(bench, stage, process, channels)
+                row(platform, f"Backscroll, {title}", f"{rate:,.0f}", f"{rate / bare:.0%}", *costs)
 
 
-async def _measure(bench: Bench, stage: Stage, bot: str, channels: Sequence[Channel]) -> list[str]:
-    async with stage.serving(bot) as process:
-        await _converse(stage, channels, WARM_UP_SECONDS)
-        start, cpu, own_cpu = perf_counter(), process.cpu_seconds, process_time()
-        replies = await _converse(stage, channels, bench.scaled(SECONDS))
-        seconds = perf_counter() - start
-        return [
-            f"{replies / seconds:,.0f}",
-            ms((process.cpu_seconds - cpu) / replies),
-            f"{process.peak_megabytes:,.0f}",
-            f"{(process_time() - own_cpu) / seconds:.0%}",
-        ]
+async def _measure(
+    bench: Bench, stage: Stage, process: Process, channels: Sequence[Channel]
+) -> tuple[float, str, str]:
+    await _converse(stage, channels, WARM_UP_SECONDS)
+    start, cpu = perf_counter(), process.cpu_seconds
+    replies = await _converse(stage, channels, bench.scaled(SECONDS))
+    rate = replies / (perf_counter() - start)
+    return rate, ms((process.cpu_seconds - cpu) / replies), f"{process.peak_megabytes:,.0f}"
 
 
 async def _converse(stage: Stage, channels: Sequence[Channel], seconds: float) -> int:
