@@ -54,7 +54,7 @@ class Stage:
         self._last_question = Request()
         self._last_upkeep = 0.0
         self.env = {"PATH": os.defpath, "HOME": str(folder), "BACKSCROLL_DATABASE": database}
-        self.env |= SETTINGS | chat.env | server.env
+        self.env |= chat.env | server.env | SETTINGS
         self._stall_log = folder / "stalls.log"
         self._refuse_look_ups()
         server.respond, server.requests = self._respond, deque(maxlen=1)

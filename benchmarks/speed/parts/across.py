@@ -26,11 +26,12 @@ Figures = AsyncIterator[tuple[str, str]]
 
 async def run(bench: Bench) -> None:
     in_chat, outside, rolling_out = {}, {}, {}
+    sizes = [(min(count, bench.scaled(SIZES[-1][0])), size) for count, size in SIZES]
     for platform in PLATFORMS:
-        for count, size in SIZES:
+        for count, size in sizes:
             async with bench.stage(platform) as stage:
-                channels = await stage.channels(count, bench.scaled(size))
-                column = f"{count * bench.scaled(size):,} in {count}"
+                channels = await stage.channels(count, size)
+                column = f"{count * size:,} in {count}"
                 in_chat[f"{platform}, {column}"] = await chat_figures(stage, channels)
                 if platform == "Discord":
                     outside[f"{column} channels"] = await outside_figures(stage, channels)
