@@ -149,6 +149,9 @@ class Platform(Protocol):
     async def send_direct(self, person_id: str, text: str) -> None:
         """Send Markdown to a person's DM with the bot."""
 
+    async def look_up_person(self, place: Place, person_id: str) -> Author | None:
+        """A person as the place's server now knows them. None if they have left it."""
+
     async def time_zone(self, person_id: str) -> str | None:
         """The IANA name in a person's profile, if the platform has one. Never raises."""
 

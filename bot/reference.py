@@ -7,7 +7,7 @@ from pathlib import Path
 import typer.main
 
 from bot.cli import app
-from bot.commands import COMMANDS, configure, parsing, remember
+from bot.commands import COMMANDS, configure, me, parsing, remember
 from bot.ingest import attachments, conversion
 from bot.ingest.files.reading import MAX_CHARACTERS
 from bot.settings import Settings, variable_name
@@ -65,6 +65,7 @@ _LIMITS = (
     ("A message", f"{conversion.LONGEST_MESSAGE:,} characters"),
     ("A command", f"{parsing.LONGEST_LINE:,} characters"),
     ("A note", f"{remember.LONGEST_NOTE:,} characters"),
+    ("A note about yourself", f"{me.LONGEST_NOTE:,} characters"),
     ("A search", f"{LONGEST_QUERY:,} characters"),
     ("A persona", f"{configure.LONGEST_PERSONA:,} characters"),
     ("A catch-up", f"the latest {MOST_MESSAGES:,} messages"),
@@ -88,7 +89,9 @@ which is how to use a command in a Slack thread.
 
 An admin has Manage Channels on Discord, is a workspace admin or owner on Slack, is listed in
 `BACKSCROLL_ADMINS`, or is the person in their own DM or terminal. A command that would erase
-something shows it first, and waits for its button or for the same command with `confirm`.
+something shows it first, and waits for its button or for the same command with `confirm`. A server
+admin has Manage Server on Discord, is a workspace admin or owner on Slack, or is listed in
+`BACKSCROLL_ADMINS`.
 
 {_table(("Command", "Who", "Does"), _commands())}
 
@@ -101,11 +104,13 @@ something shows it first, and waits for its button or for the same command with 
 `backscroll` alone is `run` if a platform's tokens are set, else `chat`. With no question or query,
 `ask` and `search` take one a line from standard input. Results go to standard output; logs,
 progress and errors to standard error. A conversation's ID is `discord:GUILD:CHANNEL` (`@me` for a
-DM's guild), `slack:TEAM:CHANNEL` or `terminal:NAME`.
+DM's guild), `slack:TEAM:CHANNEL` or `terminal:NAME`; a name that only one channel has will do
+too. `ask`, `search` and `mcp` need `--server` or `--channel`, which they take more than once.
 
 {_table(("Command", "Does"), _command_line())}
 
-`search --json` prints `{{"query", "results": [{{"id", "author", "time", "text", "url"}}]}}`.
+`search --json` prints `{{"query", "results"}}`. Each result has `id`, `author`, `time` (in UTC),
+`text`, `url`, `conversation` and `channel`.
 
 ## Settings
 

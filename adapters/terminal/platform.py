@@ -148,6 +148,9 @@ class TerminalPlatform:
     async def send_direct(self, person_id: str, text: str) -> None:
         _show(self._screen, text)
 
+    async def look_up_person(self, place: Place, person_id: str) -> Author:
+        return Author(person_id, person_id)
+
     async def time_zone(self, person_id: str) -> None:
         return None
 
