@@ -30,12 +30,6 @@ class Nearby(NamedTuple):
     """A line for the user about each of their files that was not read whole."""
 
 
-async def read_surroundings(
-    platform: Platform, question: Post, services: Services
-) -> list[NewMessage]:
-    return (await read_nearby(services, platform, question)).messages
-
-
 async def read_nearby(services: Services, platform: Platform, question: Post) -> Nearby:
     """An answer without them is better than none, so a failure gives nothing."""
     try:

@@ -12,7 +12,7 @@ from adapters.platform import Audience, Platform, PlatformError, Reply
 from adapters.posts import Post
 from bot.answering.answerer import Answerer, ModelAnswer
 from bot.answering.asker import load_asker
-from bot.answering.reading import describe, read_surroundings
+from bot.answering.reading import describe, read_nearby
 from bot.answering.record import record_of
 from bot.ingest.conversion import (
     LONGEST_MESSAGE,
@@ -195,12 +195,11 @@ class Responder:
         scope, asker, nearby = await asyncio.gather(
             scope_for(services, platform, audience, question.home),
             load_asker(services, platform, post.author, question.home.space),
-            read_surroundings(platform, post, services),
+            read_nearby(services, platform, post),
         )
-        asked = questions.Question(question.home.key, new, question.stored, nearby)
-        return Answerer(
-            services, asked, scope, asker, reply, files.images, [*remarks, *files.notes]
-        )
+        asked = questions.Question(question.home.key, new, question.stored, nearby.messages)
+        remarks += [*files.notes, *nearby.notes * scope.reads_history]
+        return Answerer(services, asked, scope, asker, reply, files.images, remarks)
 
     async def _remember_images(self, asked: _PendingAnswer, answer: ModelAnswer) -> None:
         """Images are not stored, so what they showed is put into words once the reply is out."""
