@@ -36,8 +36,6 @@ def _slack(settings: Settings) -> Platform | None:
         app_token.get_secret_value(),
         SPECS,
         api_url=settings.slack_api_url,
-        # Only one process serves from a SQLite file, so that one hears all of Slack's events.
-        alone="://" not in settings.database,
     )
 
 
