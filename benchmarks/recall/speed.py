@@ -12,19 +12,18 @@ from benchmarks.recall.history import long_history, sample_questions
 from benchmarks.recall.scoring import percentiles
 from memory.recall import Query, Recall
 from memory.scope import Scope
-from storage.conversations import Conversation
 
 PEERS_BY_SIZE = {100: (), 10_000: ("LangChain FAISS", "mem0 hybrid"), 100_000: ("LangChain FAISS",)}
 
 
-async def timed(recall: Recall, conversation: Conversation, question: str) -> float:
+async def timed(recall: Recall, scope: Scope, question: str) -> float:
     start = time.perf_counter()
-    await recall.search(Scope(conversation), Query(question), 10)
+    await recall.search(scope, Query(question), 10)
     return time.perf_counter() - start
 
 
-async def latency(recall: Recall, conversation: Conversation, questions: Sequence[str]) -> str:
-    return percentiles([await timed(recall, conversation, question) for question in questions])
+async def latency(recall: Recall, scope: Scope, questions: Sequence[str]) -> str:
+    return percentiles([await timed(recall, scope, question) for question in questions])
 
 
 async def compare(folder: Path, peers_python: str | None, shrink: int) -> None:
@@ -34,7 +33,7 @@ async def compare(folder: Path, peers_python: str | None, shrink: int) -> None:
         async with opened() as (database, recall):
             conversation = await store(database, "long", long_history(chats, count))
             await recall.index(conversation)
-            figures = await latency(recall, conversation, sample_questions(chats, 200))
+            figures = await latency(recall, Scope(conversation), sample_questions(chats, 200))
         print(f"Backscroll, {count:,} messages: {figures}", flush=True)
         for peer in peers if peers_python else ():
             command = "-m", "benchmarks.recall.peers", folder, "--time", peer, str(count)

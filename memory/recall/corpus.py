@@ -19,6 +19,11 @@ from memory.scope import Scope
 from storage.conversations import Conversation
 from storage.messages.message import MessageKey
 
+# How rare a word is depends on where one asks. The asker's channel has up to this share in that,
+# and half of the share at this size, so that a short DM has next to none.
+HOME_SHARE = 0.9
+HALF_SHARE_ROWS = 100
+
 Part = tuple[Shard, Sequence[Conversation]]
 """A shard, and the conversations to read from it."""
 
@@ -69,6 +74,8 @@ class Corpus:
         self.burst_sizes: Ints = joined(sizes)
         """0 for a burst that is out of scope."""
         self.burst_channel = self._numbers(joined(keys))
+        self.burst_weights = self._weigh_bursts()
+        """What each burst's rows count for in statistics. Over all rows, the mean is 1."""
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -174,6 +181,17 @@ class Corpus:
             rows = rows[group[rows] & (agreement[rows] > 0)]
             nearest.append(rows[best(self.similarity(rows, query, by_model=by_model), count)])
         return np.concatenate(nearest)
+
+    def _weigh_bursts(self) -> Floats:
+        at_home = self.is_home[self.burst_channel]
+        home_rows = self.burst_sizes[at_home].sum()
+        share = HOME_SHARE * home_rows / (home_rows + HALF_SHARE_ROWS)
+        extra = share * self.burst_sizes.sum() / max(home_rows, 1)
+        return np.asarray((1 - share + extra * at_home) * (self.burst_sizes > 0))
+
+    def count(self, rows: Ints) -> Floats:
+        """What each of the rows counts for in statistics."""
+        return self.burst_weights[self.burst[rows]]
 
     def _numbers(self, keys: Ints) -> Ints:
         return np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)

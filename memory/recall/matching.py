@@ -64,7 +64,8 @@ class Matches:
         """For each word, how well each row matches it, up to `FULL`."""
         self._hits = _Hits.of(self.strength)
         stated = np.array(list(question.words.values()))
-        holders = np.bincount(self._hits.word, self._hits.strength**2, len(words))
+        held = self._hits.strength**2 * corpus.count(self._hits.row)
+        holders = np.bincount(self._hits.word, held, len(words))
         rarity = _rarity(holders, corpus.size) ** 0.7 * stated
         # The model gives long vectors to the words that say most.
         lengths = np.where(known, np.linalg.norm(word_vectors, axis=1), USUAL_LENGTH)
@@ -163,12 +164,14 @@ class Matches:
     def _score_bursts(self, stated: Floats, counts: Floats) -> Floats:
         """BM25, with each burst as one document, in standard deviations above the usual."""
         sizes = self._corpus.burst_sizes
-        bursts = int(np.count_nonzero(sizes))
+        weights = self._corpus.burst_weights
+        bursts = weights.sum()
         damping = 1.5 * (0.1 + 0.9 * sizes * (bursts / self._corpus.size))
-        rarity = _rarity(np.minimum(counts, 1).sum(axis=1), bursts)
+        rarity = _rarity(np.minimum(counts, 1) @ weights, bursts)
         scores = (stated * rarity) @ (counts / (counts + damping))
+        deviation = (weights @ (scores - weights @ scores / bursts) ** 2 / bursts) ** 0.5
         # In a long history, a lone match would stand out without limit.
-        spread = max(scores[sizes > 0].std(), scores.max() / MOST_DEVIATIONS, 1e-9)
+        spread = max(deviation, scores.max() / MOST_DEVIATIONS, 1e-9)
         return np.asarray(scores / spread)
 
     def _mentioned(self, person: Person) -> Mask:
@@ -201,5 +204,5 @@ def _forms_of(word: str, embedder: Embedder, corpus: Corpus) -> dict[int, float]
     return strengths
 
 
-def _rarity(holders: Floats | Ints, total: int) -> Floats:
-    return np.asarray(np.log1p((total - holders + 0.5) / (holders + 0.5)))
+def _rarity(holders: Floats | Ints, total: float) -> Floats:
+    return np.asarray(np.log1p((np.maximum(total - holders, 0) + 0.5) / (holders + 0.5)))

@@ -124,7 +124,8 @@ def measure(
     mentioned = np.array([mask[window[CLOSE]] for mask in matches.mentioned], bool)
     spoke, mentioned = (it.reshape(people, CLOSE.stop, len(rows)) for it in (spoke, mentioned))
     by_subject, by_named = spoke[:1, SELF].sum(axis=0) > 0, spoke[:, SELF].sum(axis=0) > 0
-    mention_rarity = np.log([corpus.size / (1 + np.count_nonzero(it)) for it in matches.mentioned])
+    mentions = [corpus.count(np.flatnonzero(it)).sum() for it in matches.mentioned]
+    mention_rarity = np.log(corpus.size / (1 + np.array(mentions)))
     channels = corpus.channel_of(rows)
     near_period = matches.closeness_in_time(times)
     asked_for = kinds[SELF] & question.asks_for

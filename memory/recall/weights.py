@@ -58,7 +58,7 @@ CHOSEN = {
     "words_in_channel": 3.0,
     "words_used_in_channel": 1.0,
     "named_channel": 4.0,
-    "same_channel": 1.0,
+    "same_channel": 1.5,
 }
 
 WEIGHTS = FITTED | CHOSEN
