@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import chain, pairwise
@@ -111,10 +112,9 @@ def _xquad(path: Path) -> Chat:
         for number, (start, end) in enumerate(pairwise(cuts)):
             time = START + timedelta(days=day, seconds=20 * number)
             lines.append(Line(f"{day}:{number}", "Reader", time, text[start:end].strip()))
-            questions += [
-                # The languages are translations of one text, so they are left out together.
-                Question(qa["question"], frozenset([lines[-1].id]), f"xquad:{day // 80}")
-                for qa in paragraph["qas"]
-                if start <= qa["answers"][0]["answer_start"] < end
-            ]
+        for qa in paragraph["qas"]:
+            number = bisect_right(cuts, qa["answers"][0]["answer_start"]) - 1
+            # The languages are translations of one text, so they are left out together.
+            fold = f"xquad:{day // 80}"
+            questions.append(Question(qa["question"], frozenset([f"{day}:{number}"]), fold))
     return Chat(f"XQuAD {language}", path.stem, lines, questions)

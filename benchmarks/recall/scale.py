@@ -23,7 +23,6 @@ from storage import clock, conversations
 from storage.database import Database
 from storage.messages import erasing
 
-
 SERVER = "T1"
 PROMPT_TOKENS = 3500
 

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory.recall import traits
 from memory.recall.arrays import Floats, Ints, Mask
 from memory.recall.corpus import Corpus
 from memory.recall.matching import FULL
@@ -83,10 +82,10 @@ def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floa
         "words_in_channel": matches.weights @ in_channel,
         "words_used_in_channel": matches.used_in_channel[channels],
         "near_period": matches.closeness_in_time(times),
-        "named_channel": matches.named_channel[channels],
+        "named_channel": matches.question.channels.likely[channels],
         "same_channel": corpus.is_home[channels],
     }
-    firsthand = corpus.at("traits", rows) & traits.SECONDHAND == 0
+    firsthand = ~matches.question.secondhand(corpus.at("traits", rows))
     related = wide.sum(odds[rows]) > 0
     return Talk(rows, signals, candidates.allowed[rows] & firsthand & related)
 

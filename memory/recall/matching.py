@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from memory.recall import traits
 from memory.recall.arrays import Floats, Ints, Mask
 from memory.recall.channel_names import words_in_channels
 from memory.recall.corpus import Corpus
@@ -52,6 +51,7 @@ class Matches:
 
     def __init__(self, corpus: Corpus, question: ParsedQuery, embedder: Embedder) -> None:
         self._corpus = corpus
+        self.question = question
         self._period = question.period
         words = list(question.words)
         word_vectors = embedder.embed(words)
@@ -77,7 +77,6 @@ class Matches:
         self.vector = unit(rarity.astype(np.float32) @ word_vectors)
         self.in_channel = words_in_channels(words, corpus.conversations)
         """For each word, how well each channel's name or topic matches it."""
-        self.named_channel = question.channels.likely
         in_bursts = self._count_in_bursts()
         self.burst_words = self._score_bursts(stated, in_bursts)
         self.used_in_channel = self._score_channels(in_bursts)
@@ -124,7 +123,7 @@ class Matches:
             owners += [number] * (len(terms) - len(owners))
         places, rows = corpus.find(np.array(terms, np.int64))
         found = (np.array(strengths) * FULL).astype(np.uint8)[places]
-        secondhand = corpus.at("traits", rows) & traits.SECONDHAND > 0
+        secondhand = self.question.secondhand(corpus.at("traits", rows))
         found[secondhand] = found[secondhand] * SECONDHAND_TRUST
         table = np.zeros((len(words), len(corpus) + 1), np.uint8)
         cells = (np.array(owners, np.intp) * table.shape[1])[places] + rows

@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from memory.periods import Period, find_period
 from memory.recall import traits
+from memory.recall.arrays import Ints, Mask
 from memory.recall.channel_names import Named, channels_named
 from memory.recall.corpus import Corpus
 from memory.recall.english import FRAMING, PADDING, SMALL_TALK, STOP_WORDS
@@ -36,6 +39,9 @@ _POINTS_BACK = re.compile(
     r"|she|him|his|her|their|else|more)\b"
 )
 _AFTER_WHAT = re.compile(r"\bwhat (\w+)")
+_BOTS_WORDS = re.compile(
+    r"\b(?:did(?:n't)? you|you(?:'ve| have)? (?:\w\w+[^e\W]ed|said|told|gave|wrote|made|sent))\b"
+)
 _ASKS_FOR = (
     (
         traits.TELLS_TIME,
@@ -58,8 +64,14 @@ class ParsedQuery:
     period: Period | None
     asks_for: int
     """The traits that an answer would have."""
+    asks_what_bot_said: bool
     thread: int
     channels: Named
+
+    def secondhand(self, kinds: Ints) -> Mask:
+        """By rows' traits. The bot's replies are the source, for a question about what it said."""
+        mask = traits.SECONDHAND | (traits.BY_BOT if self.asks_what_bot_said else 0)
+        return np.asarray(kinds & mask == traits.SECONDHAND)
 
 
 def is_small_talk(text: str) -> bool:
@@ -114,6 +126,7 @@ def parse_query(query: Query, corpus: Corpus) -> ParsedQuery:
         people=named[:MOST_PEOPLE],
         period=period,
         asks_for=_asks_for(folded),
+        asks_what_bot_said=bool(_BOTS_WORDS.search(folded)),
         thread=message_term(corpus.home.key, query.thread),
         channels=channels,
     )

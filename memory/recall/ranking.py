@@ -69,7 +69,7 @@ def order(corpus: Corpus, candidates: Candidates) -> tuple[Ints, Floats]:
     scores = weigh(WEIGHTS, candidates.signals)[candidates.related]
     rows = candidates.window[signals.SELF, candidates.related]
     places = np.lexsort((-corpus.at("time", rows), -scores))
-    rows, scores = rows[places], scores[places] - _crowding(corpus, rows[places])
+    rows, scores = rows[places], scores[places] - _crowding(corpus, candidates, rows[places])
     places = np.argsort(-scores, kind="stable")
     return rows[places], scores[places]
 
@@ -103,12 +103,12 @@ def _describe(corpus: Corpus, rows: Ints, scores: Floats) -> list[Ranked]:
     return list(map(Ranked, map(MessageKey, channels, seqs), *spans, scores.tolist()))
 
 
-def _crowding(corpus: Corpus, rows: Ints) -> Floats:
+def _crowding(corpus: Corpus, candidates: Candidates, rows: Ints) -> Floats:
     """Penalties, for rows that come best first."""
     penalties = np.full(len(rows), COPY_PENALTY)
     said = corpus.at("fingerprint", rows) ^ corpus.at("author", rows)
     penalties[np.unique(said, return_index=True)[1]] = 0
-    secondhand = corpus.at("traits", rows) & traits.SECONDHAND > 0
+    secondhand = candidates.matches.question.secondhand(corpus.at("traits", rows))
     penalties[secondhand] += CROWDING_PENALTY * np.sqrt(np.arange(secondhand.sum()))
     return penalties
 

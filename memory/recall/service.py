@@ -26,8 +26,8 @@ from storage.messages.message import MessageKey, StoredMessage
 
 logger = logging.getLogger(__name__)
 
-# Fewer messages than this are indexed in a few milliseconds whenever their channel is loaded.
-SMALLEST_BLOCK = 128
+# Fewer messages than this are indexed whenever their channel is loaded, as a thousand may be.
+SMALLEST_BLOCK = 16
 SWEEP_SECONDS = 60
 # A guess on the low side, to tell how many messages could fit in a prompt.
 TOKENS_A_MESSAGE = 27

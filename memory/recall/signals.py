@@ -50,7 +50,7 @@ def choose(
     limit: int,
 ) -> Ints:
     # Secondhand rows compete only with each other, as there may be hundreds of one question.
-    secondhand = corpus.column("traits") & traits.SECONDHAND > 0
+    secondhand = question.secondhand(corpus.column("traits"))
     firsthand, count = allowed[:-1] & ~secondhand, max(BY_WORDS, limit)
     groups = [(firsthand, count), (allowed[:-1] & secondhand, count // 4)]
     if len(corpus.conversations) > 1:
@@ -103,7 +103,8 @@ def measure(
     exists = window >= 0
     kinds = corpus.at("traits", window) * exists
     # A secondhand row is context only for the message that comes right after it.
-    heard = exists & (kinds & traits.SECONDHAND == 0)
+    secondhand = question.secondhand(kinds)
+    heard = exists & ~secondhand
     heard[:AFTER] = exists[:AFTER]
     # A reply belongs to its parent's burst too.
     bursts = corpus.burst[[rows, np.where(heard[PARENT], window[PARENT], rows)]]
@@ -115,9 +116,14 @@ def measure(
     said_before = np.maximum(strength[:, BEFORE], strength[:, TWO_BEFORE])
     likeness = corpus.similarity(rows, matches.word_vectors.T).T
     meaning = _similarity(corpus, matches.vector, model_vector, window[CLOSE]) * heard[CLOSE]
+    meaning[secondhand[CLOSE]] *= SECONDHAND_TRUST
     authors = corpus.at("author", window[:AFTER])
     answers = (kinds[BEFORE] & traits.ASKS > 0) & (authors[BEFORE] != authors[SELF])
-    replied = ~heard[AFTER] & (kinds[SELF] & traits.SECONDHAND == 0)
+    replied = (
+        secondhand[AFTER]
+        & (kinds[AFTER] & traits.BY_BOT > 0)
+        & (kinds[SELF] & traits.SECONDHAND == 0)
+    )
 
     people = len(question.people)
     spoke = np.array([mask[window[CLOSE]] for mask in matches.spoke], bool)
@@ -167,10 +173,11 @@ def measure(
         "tells_where": asked_for & traits.HAS_PLACE > 0,
         "opens_burst": ~exists[BEFORE],
         "length": np.log1p(corpus.at("length", rows)),
+        "has_name": kinds[SELF] & traits.HAS_NAME > 0,
         "has_number": kinds[SELF] & traits.HAS_NUMBER > 0,
         "wordy": np.minimum(terms, FEW_WORDS) / FEW_WORDS,
         "asks": kinds[SELF] & traits.ASKS > 0,
-        "secondhand": kinds[SELF] & traits.SECONDHAND > 0,
+        "secondhand": secondhand[SELF],
         "same_thread": (corpus.at("thread", rows) == question.thread) & bool(question.thread),
         "words_in_channel": (matches.weights @ matches.in_channel)[channels],
         "words_used_in_channel": matches.used_in_channel[channels],
@@ -194,7 +201,6 @@ def _similarity(corpus: Corpus, local: Floats, model: Floats | None, window: Int
             standard = np.maximum((theirs - theirs.mean()) / max(theirs.std(), 1e-6), -1)
             spread = max(similarity.std(), LEAST_SPREAD)
             similarity[reached] = similarity.mean() + standard * spread
-    similarity[corpus.at("traits", rows) & traits.SECONDHAND > 0] *= SECONDHAND_TRUST
     in_window = np.zeros(window.shape, np.float32)
     in_window[exists] = similarity[places]
     return in_window

@@ -18,6 +18,9 @@ HAS_PLACE = 128
 RECOUNTS = 256
 # "Yup", "take care!", an emoji.
 SAYS_NOTHING = 512
+BY_BOT = 1024
+# A longer question gives its reasons, and so tells something.
+MOST_WORDS_THAT_ONLY_ASK = 10
 
 MONTHS = "january february march april may june july august september october november december"
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
@@ -62,7 +65,10 @@ def traits_of(message: StoredMessage, text: str, folded: str, words: list[str]) 
         traits |= RECOUNTS
     if _RETRACTION.match(folded):
         traits |= CORRECTS
-    if message.kind == "bot" or (message.addressed and _only_asks(message, folded, traits)):
+    is_brief = len(words) <= MOST_WORDS_THAT_ONLY_ASK
+    if message.kind == "bot":
+        traits |= SECONDHAND | BY_BOT
+    elif message.addressed and is_brief and _only_asks(message, folded, traits):
         traits |= SECONDHAND
     return traits
 

@@ -8,41 +8,42 @@ from memory.recall.arrays import Floats, Mask
 
 FITTED = {
     # The question's words: in the message, around it, in it before its neighbours, in its burst.
-    "words": 1.8,
+    "words": 1.82,
     "words_nearby": 1.6,
-    "words_first": 0.93,
+    "words_first": 0.91,
     "words_in_burst": 0.35,
-    "words_in_bots_reply": 3.0,
+    "words_in_bots_reply": 3.82,
     # Its words in the same order, and those in scripts that the local model cannot read.
-    "phrases": 1.43,
-    "phrases_nearby": 1.08,
-    "unread_words": 1.22,
-    "unread_words_nearby": 4.33,
+    "phrases": 1.33,
+    "phrases_nearby": 1.03,
+    "unread_words": 1.26,
+    "unread_words_nearby": 4.38,
     # Embeddings: of the message against the words that it lacks, of the closest message around
     # it, and of the question that it answers.
-    "meaning_of_missing_words": 6.48,
-    "meaning_nearby": 1.67,
-    "answers_like_question": 1.91,
+    "meaning_of_missing_words": 6.33,
+    "meaning_nearby": 1.72,
+    "answers_like_question": 1.93,
     # The people whom the question names, or its asker if it says "I".
     "by_subject": 1.18,
     "subject_recounts": 0.28,
-    "named_on_self": 0.58,
-    "mentions_named": 0.1,
-    "named_nearby": 2.44,
+    "named_on_self": 0.57,
+    "mentions_named": 0.09,
+    "named_nearby": 2.45,
     "named_in_burst": 4.67,
     # The days that it names.
     "near_period": 4.38,
-    "dated_in_period": 1.25,
+    "dated_in_period": 1.24,
     # The kind of answer that it asks for.
     "tells_when": 1.53,
-    "tells_how_many": 0.88,
-    "tells_where": 1.25,
-    "tells_name": 0.71,
+    "tells_how_many": 0.87,
+    "tells_where": 1.19,
+    "tells_name": 0.6,
     # Whether the message tells something, whatever the question.
     "opens_burst": 0.7,
-    "has_number": 0.22,
-    "wordy": 1.05,
-    "asks": -0.18,
+    "has_name": 0.12,
+    "has_number": 0.2,
+    "wordy": 1.03,
+    "asks": -0.21,
 }
 
 CHOSEN = {
@@ -66,15 +67,15 @@ WEIGHTS = FITTED | CHOSEN
 # The odds that a line is part of the discussion asked about, for each of its characters.
 DISCUSSION_FITTED = {
     # The talk around it: how well its messages rank, and the question's words and meaning in it.
-    "hits_close": 0.65,
-    "words_before": 2.84,
-    "words_around": 2.49,
-    "phrases_around": 0.56,
-    "meaning_close": 0.63,
-    "named_talking": 0.84,
+    "hits_close": 0.63,
+    "words_before": 2.9,
+    "words_around": 2.59,
+    "phrases_around": 0.61,
+    "meaning_close": 0.54,
+    "named_talking": 0.88,
     # Its channel: the question's words in the name or topic, and in any of the messages.
     "words_in_channel": 3.0,
-    "words_used_in_channel": 3.18,
+    "words_used_in_channel": 3.2,
 }
 
 DISCUSSION_WEIGHTS = DISCUSSION_FITTED | {

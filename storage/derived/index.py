@@ -39,6 +39,8 @@ PASSAGE = np.dtype(
         ("traits", "<u2"),
     ]
 )
+# A block of fewer passages is joined to the next, since each costs a page of padding.
+SMALL_BLOCK = 128
 PAGE_MESSAGES = 1024
 PAGE_CHARACTERS = 500_000
 # Deleting a row would make SQLite move others, and leave copies of them.
@@ -103,8 +105,14 @@ def indexed_seq(sql: Sql, key: int) -> int:
 
 def lagging(sql: Sql, by: int) -> list[Conversation]:
     """The conversations whose blocks are at least `by` messages behind."""
-    rows = sql.rows("SELECT key, last_seq FROM conversations WHERE last_seq >= ?", by)
-    return [conversations.get(sql, key) for key, seq in rows if seq - indexed_seq(sql, key) >= by]
+    rows = sql.rows(
+        """SELECT key FROM conversations own WHERE last_seq >= ? AND last_seq - ? >= COALESCE((
+            SELECT CASE WHEN encoding = ? THEN block.last_seq END FROM index_blocks block
+            WHERE conversation = own.key ORDER BY block.last_seq DESC LIMIT 1
+        ), 0)""",
+        *(by, by, ENCODING),
+    )
+    return [conversations.get(sql, key) for (key,) in rows]
 
 
 def page_after(sql: Sql, key: int, seq: int) -> Page:
@@ -149,6 +157,12 @@ def add_block(sql: Sql, after_seq: int, page: Page, block: Block) -> None:
     if after_seq == 0:
         sql.run("DELETE FROM index_blocks WHERE conversation = ?", key)
     block = block.without(log.erased_after(sql, conversation, page.conversation.epoch))
+    for count, content in sql.rows(
+        "DELETE FROM index_blocks WHERE conversation = ? AND last_seq = ? AND passages < ?"
+        " RETURNING passages, content",
+        *(key, after_seq, SMALL_BLOCK),
+    ):
+        block = Block(*map(np.concatenate, zip(Block.unpack(count, content), block, strict=True)))
     sql.run(
         "INSERT INTO index_blocks VALUES (?, ?, ?, ?, ?)",
         *(key, page.last_seq, ENCODING, len(block.passages), block.pack()),

@@ -112,6 +112,19 @@ async def test_rival_indexers_store_each_message_once(room):
     assert [int(seq) for block in page.blocks for seq in block.passages["seq"]] == [*range(1, 41)]
 
 
+async def test_small_blocks_are_joined_and_leave_nothing_lagging(room):
+    for _ in range(5):
+        room.chatter(20)
+        await room.search("printer")
+        conversation = await room.stored()
+        assert await room.database.read(index.lagging, 20) == [conversation]
+        assert await room.database.read(index.lagging, 21) == []
+        await room.recall.index(conversation)
+    (block,) = (await room.database.read(index.page_after, conversation.key, 0)).blocks
+    assert block.passages["seq"].tolist() == [*range(1, 101)]
+    assert await ranking(room, "printer") == await ranking(room, "printer", Recall(room.database))
+
+
 async def test_blocks_in_an_older_encoding_are_replaced(room, monkeypatch):
     fact = room.say("Ada", "zanzibar")
     await room.recall.index(await room.stored())
