@@ -14,8 +14,8 @@ from storage.database import Sql
 from storage.messages.erasing import Query, Selection
 
 # These bound one transaction. Messages that lie far apart each cost a block of the search index.
-MOST_AT_ONCE = 200
-WIDEST_STRETCH = 4_000
+MOST_AT_ONCE = 100
+WIDEST_STRETCH = 2_000
 
 
 class Part(NamedTuple):

@@ -311,4 +311,6 @@ class Story:
     async def retain(self, _):
         place = self.random.choice([p for p in self.places if p in self.channels])
         await self.command("/memory set retention 30 confirm", place)
-        return [u for u in self.living(place) if u.old]
+        # Their words may live on in newer replies, until someone takes the message back.
+        expired = {f"I like {u.word}" for u in self.living(place) if u.old}
+        assert expired.isdisjoint(await self.bot.stored(place))
