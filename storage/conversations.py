@@ -153,11 +153,7 @@ def describe(sql: Sql, address: Address, *, is_current: bool = False) -> Convers
         return None
     key, has_turned_private = found[0]
     if has_turned_private:
-        sql.run(
-            "UPDATE conversations SET listening_since = NULL, listens_with_server = 0"
-            " WHERE key = ?",
-            key,
-        )
+        sql.run("UPDATE conversations SET listening_since = NULL WHERE key = ?", key)
     return get(sql, key)
 
 
@@ -241,8 +237,12 @@ def sources_in(sql: Sql, spaces: list[str]) -> list[Conversation]:
 
 
 def one_of_each_server(sql: Sql) -> list[tuple[str, str]]:
-    """Each server's space, with the ID of any conversation in it."""
-    rows = sql.rows("SELECT space, MIN(id) FROM conversations WHERE space <> id GROUP BY space")
+    """Each server's space, with the ID of any of its conversations on the platform."""
+    rows = sql.rows(
+        "SELECT space, MIN(id) FROM conversations WHERE space <> id AND id <> ? || space"
+        " GROUP BY space",
+        PROFILES,
+    )
     return [(space, conversation_id) for space, conversation_id in rows]
 
 

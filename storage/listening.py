@@ -1,7 +1,8 @@
 """Where the bot listens, and at whose word: a channel's own, or its whole server's.
 
 A conversation's `listening_since` is NULL until either has spoken. It is 0 after the channel's own
-`/memory listen off`, which its server never overrides.
+`/memory listen off`, which its server never overrides. A channel that has turned private keeps
+`listens_with_server`, with no `listening_since`, until it has been told that listening stopped.
 """
 
 from storage import clock, conversations
@@ -55,9 +56,16 @@ def stop_with_server(sql: Sql, space: str) -> int:
     conversations.lock_all(sql, space)
     return sql.run(
         "UPDATE conversations SET listening_since = NULL, listens_with_server = 0"
-        " WHERE space = ? AND listens_with_server = 1",
+        " WHERE space = ? AND listens_with_server = 1 AND listening_since > 0",
         space,
     )
+
+
+def set_told_stopped(sql: Sql, key: int, told: bool) -> bool:
+    """For a channel that has turned private. True if that is a change, so one process tells it."""
+    statement = """UPDATE conversations SET listens_with_server = ? WHERE key = ?
+        AND listens_with_server = ? AND listening_since IS NULL AND visibility = 'private'"""
+    return sql.run(statement, int(not told), key, int(told)) == 1
 
 
 def set_told_external(sql: Sql, key: int, told: bool) -> bool:

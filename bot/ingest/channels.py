@@ -1,7 +1,8 @@
 """Keeps each stored channel's name, topic and visibility current, and acts on their changes."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from adapters.platform import Platform, PlatformError
@@ -13,6 +14,7 @@ from bot.runtime.services import Services
 from bot.runtime.tasks import contained
 from storage import conversations, listening, servers
 from storage.conversations import Conversation
+from storage.database import Sql
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +22,11 @@ NOW_EXTERNAL = (
     "This channel is shared with another organisation. I store every message in it, theirs too, "
     "to answer from later. `/memory optout` keeps yours out, and an admin can stop me with "
     "`/memory listen off`."
+)
+NOW_PRIVATE = (
+    "This channel is now private, so I have stopped listening, and store only what is said to me. "
+    "What I heard stays, for those who may read it. An admin can go on with `/memory listen on`, "
+    "or erase it with `/memory forget all`."
 )
 
 
@@ -31,6 +38,12 @@ async def follow(
     conversation = await database.write(conversations.describe, address_of(place), is_current=True)
     if not access.serves_place(services.settings, place):
         return
+    if conversation and place.visibility == "private":
+        # The bot has often been shut out by the same change.
+        with suppress(PlatformError):
+            await _tell_once(
+                services, platform, conversation, NOW_PRIVATE, listening.set_told_stopped
+            )
     if place.external:
         await tell_if_listening(services, platform, place)
     elif conversation and place.visibility:
@@ -45,15 +58,27 @@ async def follow(
 
 async def tell_if_listening(services: Services, platform: Platform, place: Place) -> None:
     """Tell a channel, once, that another organisation's messages are being stored."""
-    database = services.database
-    conversation = await database.read(conversations.find, place.conversation)
-    if not (conversation and conversation.listening_since):
-        return
-    if await database.write(listening.set_told_external, conversation.key, True):
+    conversation = await services.database.read(conversations.find, place.conversation)
+    if conversation and conversation.listening_since:
+        await _tell_once(
+            services, platform, conversation, NOW_EXTERNAL, listening.set_told_external
+        )
+
+
+async def _tell_once(
+    services: Services,
+    platform: Platform,
+    conversation: Conversation,
+    text: str,
+    set_told: Callable[[Sql, int, bool], bool],
+) -> None:
+    """After a failure it is told when it is next followed, which is within the hour."""
+    write = services.database.write
+    if await write(set_told, conversation.key, True):
         try:
-            await platform.announce(place_of(conversation), NOW_EXTERNAL)
+            await platform.announce(place_of(conversation), text)
         except BaseException:
-            await database.write(listening.set_told_external, conversation.key, False)
+            await write(set_told, conversation.key, False)
             raise
 
 

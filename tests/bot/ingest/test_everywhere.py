@@ -114,6 +114,47 @@ async def test_it_follows_channels_that_appear_or_turn_private_also_while_away(b
     await bot.until_stored("said while away", missed)
 
 
+def stop_notices(bot, channel):
+    return sum("stopped listening" in said.text for said in bot.chat.bot_messages(channel))
+
+
+async def test_a_channel_that_turns_private_is_told_once_that_listening_stopped(bot):
+    plans, own = bot.chat.channel("plans"), bot.chat.channel("own")
+    await bot.command("/memory listen on", where=own)
+    await turn_on(bot)
+    await bot.overhear("so far so public", where=plans)
+    for channel in own, plans:
+        bot.chat.set_members(channel, [bot.ada])
+    await until(lambda: stop_notices(bot, plans))
+    await channels.refresh(bot.services, bot.platform)
+    assert [stop_notices(bot, each) for each in (plans, own, bot.general)] == [1, 0, 0]
+    assert await heard(bot) == {"general", "own"}
+
+
+async def test_a_channel_that_could_not_be_told_that_listening_stopped_is_told_later(
+    slack, handled
+):
+    async def make_private():
+        slack.chat.set_members(slack.general, [slack.ada])
+
+    await turn_on(slack)
+    await slack.overhear("so far so public")
+    slack.chat.fail("chat.postMessage", "restricted_action")
+    await handled.after("channel_change", make_private())
+    assert (await heard(slack), stop_notices(slack, slack.general)) == (set(), 0)
+    await channels.refresh(slack.services, slack.platform)
+    assert stop_notices(slack, slack.general) == 1
+
+
+async def test_missed_changes_are_followed_where_someone_has_a_note_about_themselves(bot):
+    await turn_on(bot)
+    await bot.command("/memory me I work on billing")
+    await bot.stop()
+    unjoined(bot, "missed")
+    await bot.start()
+    await until_heard(bot, "general", "missed")
+
+
 async def test_a_spell_of_refusals_is_not_taken_for_channels_turning_private(slack):
     await turn_on(slack)
     for method in "conversations.list", "conversations.info":
