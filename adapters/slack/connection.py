@@ -14,6 +14,7 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from adapters.outages import LONGEST_PAUSE, longer, retried
 from adapters.slack.api import LIBRARY_LOG, SlackApi
+from adapters.slack.markup import Payload
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +25,14 @@ class _Socket(SocketModeClient):
     """One connection, which ends where the SDK's would retry a revoked token for ever."""
 
     def __init__(
-        self, url: str, proxy: str | None, app: AsyncApp, on_hello: Callable[[], None]
+        self, url: str, proxy: str | None, app: AsyncApp, on_frame: Callable[[Payload], None]
     ) -> None:
         super().__init__(app_token="", logger=LIBRARY_LOG)
         self.wss_uri = url
         self.proxy = proxy
         self.ended = asyncio.Event()
         self._app = app
-        self._on_hello = on_hello
+        self._on_frame = on_frame
 
     async def connect_to_new_endpoint(self, force: bool = False) -> None:
         self.ended.set()
@@ -43,9 +44,8 @@ class _Socket(SocketModeClient):
         await asyncio.sleep(0)
 
     async def run_message_listeners(self, message: dict[str, Any], raw_message: str) -> None:
-        if message.get("type") == "hello":
-            self._on_hello()
-        elif message.get("type") == "disconnect":
+        self._on_frame(message)
+        if message.get("type") == "disconnect":
             self.ended.set()
         elif "envelope_id" in message:
             try:
@@ -58,14 +58,21 @@ class _Socket(SocketModeClient):
 
 
 async def stay_connected(
-    api: SlackApi, app_token: str, app: AsyncApp, on_hello: Callable[[], None], up: asyncio.Event
+    api: SlackApi,
+    app_token: str,
+    app: AsyncApp,
+    on_frame: Callable[[Payload], None],
+    up: asyncio.Event,
 ) -> NoReturn:
-    """`up` is set while there is a connection."""
+    """`up` is set while there is a connection.
+
+    `on_frame` gets each frame at once and in order, and a `disconnect` however a connection ends.
+    """
     ask_for_url = partial(api.call, "apps.connections.open", token=app_token)
     pause = 0.0
     while True:
         opened = await retried(ask_for_url, attempts=math.inf)
-        socket = _Socket(opened["url"], api.proxy, app, on_hello)
+        socket = _Socket(opened["url"], api.proxy, app, on_frame)
         started = monotonic()
         try:
             async with asyncio.timeout(20):
@@ -76,6 +83,7 @@ async def stay_connected(
             log.warning("Could not open Slack's WebSocket: check the proxy or firewall.")
         finally:
             up.clear()
+            on_frame({"type": "disconnect"})
             await socket.close()  # type: ignore[no-untyped-call]
         if monotonic() - started > LONGEST_PAUSE:
             pause = 0.0

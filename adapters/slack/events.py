@@ -17,6 +17,7 @@ from adapters.platform import Listener, Platform
 from adapters.posts import Place, Post
 from adapters.slack.api import LIBRARY_LOG
 from adapters.slack.attachments import file_objects, is_deleted
+from adapters.slack.audiences import JOINS
 from adapters.slack.channels import Channel
 from adapters.slack.errors import SlackError
 from adapters.slack.invocation import (
@@ -45,7 +46,6 @@ _CHANNEL_CHANGES = frozenset(
         ),
     }
 )
-_JOINS = frozenset({"channel_join", "group_join", "member_joined_channel"})
 
 
 class EventRouter:
@@ -90,9 +90,11 @@ class EventRouter:
 
         return app
 
-    def on_hello(self) -> None:
-        self._workspace.directory.channels.clear()  # Changes may have been missed.
-        self._start(self._listener.on_connected(self._platform))
+    def on_frame(self, frame: Payload) -> None:
+        self._workspace.permissions.on_frame(frame)
+        if frame.get("type") == "hello":
+            self._workspace.directory.channels.clear()  # Changes may have been missed.
+            self._start(self._listener.on_connected(self._platform))
 
     async def finish(self) -> None:
         """Wait for the events that are being handled."""
@@ -149,7 +151,7 @@ class EventRouter:
 
     def _changes_a_channel(self, event: Payload) -> bool:
         kind, workspace = event.get("subtype") or event.get("type"), self._workspace
-        if kind in _JOINS and event["user"] == workspace.me.user_id:
+        if kind in JOINS and event["user"] == workspace.me.user_id:
             return event["channel"] not in workspace.just_joined
         return kind in _CHANNEL_CHANGES
 

@@ -36,6 +36,8 @@ ADDED_EVENTS = (
     "file_deleted",
     "group_unarchive",
     "member_joined_channel",
+    "member_left_channel",
+    "team_join",
 )
 """These came with `ADDED_SCOPE`, in 0.2. Slack tells a bot its scopes, but not its events."""
 

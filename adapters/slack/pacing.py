@@ -52,12 +52,19 @@ class Tier:
     def has_room(self, calls: int = 1) -> bool:
         return self._room() >= self.owed + calls and monotonic() >= self._paused_until
 
-    def spacing(self, calls: int = 1) -> float:
-        """Seconds to wait, once a quarter of the allowance is used, for the rest to last."""
-        rest = self._limit * 3 // 4
-        if self._room() > rest:
-            return 0.0
-        return max(0.0, self._calls[-1] + calls * _WINDOW / rest - monotonic())
+    def spacing(self, calls: int, longest: float) -> float:
+        """Seconds until `calls` can go and leave room for as many again at a steady interval.
+
+        That interval is what half of the allowance would sustain, or `longest` if that is less.
+        """
+        interval = min(2 * calls * _WINDOW / self._limit, longest)
+        room, now = self._room(), monotonic()
+        # Once the room is used up, each further call needs the place of an earlier one.
+        waits = (
+            made + _WINDOW - now - (room + index) // calls * interval
+            for index, made in enumerate(self._calls)
+        )
+        return max(0.0, max(waits, default=0.0))
 
     async def wait_for_lull(self) -> None:
         """Hold background work back while less than a fifth of the allowance is left."""

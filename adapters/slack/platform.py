@@ -41,7 +41,10 @@ class SlackPlatform:
         commands: Sequence[CommandSpec],
         *,
         api_url: str | None = None,
+        alone: bool = False,
     ) -> None:
+        """`alone` promises that no other process will connect as this app."""
+        self._alone = alone
         self._bot_token = bot_token
         self._app_token = app_token
         self._commands = commands
@@ -74,7 +77,7 @@ class SlackPlatform:
             self._signed_in = workspace
             try:
                 app = router.bolt_app()
-                await stay_connected(api, self._app_token, app, router.on_hello, self._up)
+                await stay_connected(api, self._app_token, app, router.on_frame, self._up)
             except PlatformError:
                 # Uninstalling revokes the token, and the erasure that it started must finish.
                 await router.finish()
@@ -158,6 +161,8 @@ class SlackPlatform:
         wanted = {channel for channel in channels if not is_direct(channel)}
         if not wanted or not self.serves(audience.place.conversation):
             return set()
+        # Not until now, so that a workspace that shares nothing is never listed.
+        workspace.permissions.accounts.keep_fresh()
         if audience.private or audience.place.direct:
             allowed = await workspace.permissions.readable_by(audience.asker.id, wanted)
         else:
@@ -223,7 +228,8 @@ class SlackPlatform:
             raise PlatformError(_check_scopes(workspace).text)
 
     async def _sign_in(self, api: SlackApi) -> Workspace:
-        return Workspace(api, await api.call("auth.test", patience=5), self._commands)
+        auth = await api.call("auth.test", patience=5)
+        return Workspace(api, auth, self._commands, alone=self._alone)
 
     @asynccontextmanager
     async def _open_api(self) -> AsyncIterator[SlackApi]:

@@ -31,14 +31,17 @@ class Listing(Generic[T]):
         self._api = api
         self._method, self._field, self._arguments = method, field, arguments
         self._parse = parse
-        self._pages = 1
+        self.pages = 1
+        """How many requests the last reading took."""
         self._waiting: list[asyncio.Future[list[T]]] = []
         self._reader: asyncio.Task[None] | None = None
 
     @property
-    def is_cheap(self) -> bool:
-        """Whether it is likely to take one request and no wait."""
-        return self._pages == 1 and not self._api.tier(self._method).spacing()
+    def wait(self) -> float:
+        """Seconds that the next reading is held back, to stay inside the rate limit."""
+        # Long lists are read seldom, so other calls of the method fall in between, and need room.
+        calls = self.pages + 1 if self.pages > 1 else 1
+        return min(self._api.tier(self._method).spacing(calls, _LONGEST_SPACING), _LONGEST_SPACING)
 
     async def read(self) -> list[T]:
         result: asyncio.Future[list[T]] = asyncio.get_running_loop().create_future()
@@ -53,8 +56,7 @@ class Listing(Generic[T]):
 
     async def _serve(self) -> None:
         while not all(result.done() for result in self._waiting):
-            spacing = self._api.tier(self._method).spacing(self._pages)
-            await asyncio.sleep(min(spacing, _LONGEST_SPACING))
+            await asyncio.sleep(self.wait)
             served, self._waiting = self._waiting, []
             try:
                 async with in_time():
@@ -75,10 +77,10 @@ class Listing(Generic[T]):
         ):
             items += map(self._parse, page)
             count += 1
-            self._pages = max(self._pages, count)
+            self.pages = max(self.pages, count)
             if not _unsettled(served):
                 return []  # All of its callers have given up.
-        self._pages = count
+        self.pages = count
         return items
 
 
@@ -92,19 +94,17 @@ async def in_time() -> AsyncIterator[None]:
         raise SlackError("a check of permissions", "request_timeout") from None
 
 
+def can_ask_each(api: SlackApi, method: str, keys: Collection[str]) -> bool:
+    """Whether these are few enough for a request each, with room left for looking up names."""
+    room = api.tier(method).has_room(len(keys) + _MOST_ONE_BY_ONE)
+    return room and len(keys) <= _MOST_ONE_BY_ONE
+
+
 async def look_up_each(
-    api: SlackApi,
-    keys: Collection[str],
-    method: str,
-    fetch: Callable[[str], Awaitable[T]],
-    listing: Listing[T],
+    api: SlackApi, method: str, keys: Collection[str], fetch: Callable[[str], Awaitable[T]]
 ) -> list[T]:
-    """At least those of `keys` that Slack knows, by `method` or by the list, whichever is less."""
-    few = 1 if listing.is_cheap else _MOST_ONE_BY_ONE
+    """Those of `keys` that Slack knows."""
     tier = api.tier(method)
-    # Some room is left for other work, such as looking up names.
-    if len(keys) > few or not tier.has_room(len(keys) + _MOST_ONE_BY_ONE):
-        return await listing.read()
     tier.owed += len(keys)
     try:
         found = await together(unless_refused(fetch(key)) for key in keys)

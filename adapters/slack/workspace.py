@@ -14,7 +14,7 @@ from adapters.slack.attachments import file_objects, needs_look_up
 from adapters.slack.channels import Channel
 from adapters.slack.directory import Directory
 from adapters.slack.files import look_up_file
-from adapters.slack.manifest import SCOPES
+from adapters.slack.manifest import ADDED_SCOPE, SCOPES
 from adapters.slack.markup import Payload
 from adapters.slack.permissions import Permissions
 from adapters.slack.reading import Identity, is_speech, read_message
@@ -30,7 +30,12 @@ def channel_of(place: Place) -> str:
 
 class Workspace:
     def __init__(
-        self, api: SlackApi, auth: AsyncSlackResponse, commands: Sequence[CommandSpec]
+        self,
+        api: SlackApi,
+        auth: AsyncSlackResponse,
+        commands: Sequence[CommandSpec],
+        *,
+        alone: bool,
     ) -> None:
         if not auth.get("bot_id"):
             raise PlatformError(
@@ -45,7 +50,6 @@ class Workspace:
         self.space = f"slack:{self.team}"
         self.name: str = auth.get("team", self.team)
         self.installed = True
-        self.permissions = Permissions(api, self.directory, self.team, self.me.user_id)
         self.streams = StreamOwners()
         self.just_asked: TTLCache[tuple[str, str], bool] = TTLCache(10_000, ttl=30)
         """Each channel and person with a question or command of the last few seconds."""
@@ -56,6 +60,13 @@ class Workspace:
         self.append_budget = RateBudget(per_second=1.3, burst=30)
         granted = auth.headers.get("x-oauth-scopes", "").replace(",", " ").split()
         self.missing_scopes = [scope for scope in SCOPES if granted and scope not in granted]
+        self.permissions = Permissions(
+            api,
+            self.directory,
+            self.team,
+            self.me.user_id,
+            may_hear_all=alone and ADDED_SCOPE in granted,
+        )
         self._site: str = auth.get("url", "")
         self._commands = commands
 

@@ -1,3 +1,3 @@
-from tests.adapters.slack.scene import scene, slack
+from tests.adapters.slack.scene import pass_time, scene, slack
 
-__all__ = ["scene", "slack"]
+__all__ = ["pass_time", "scene", "slack"]

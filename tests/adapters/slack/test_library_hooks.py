@@ -15,8 +15,8 @@ OVERRIDES = ["connect_to_new_endpoint", "process_message", "run_message_listener
 
 
 @asynccontextmanager
-async def connected(slack, on_hello=lambda: None):
-    socket = _Socket((await slack.api.apps_connections_open({}))["url"], None, None, on_hello)
+async def connected(slack, on_frame=lambda _: None):
+    socket = _Socket((await slack.api.apps_connections_open({}))["url"], None, None, on_frame)
 
     async def no_new_url():
         pytest.fail("The library reconnects by itself.")
@@ -47,7 +47,7 @@ async def test_the_library_leaves_reconnecting_to_the_adapter(slack, warn):
 
 async def test_a_burst_is_handed_over_a_few_events_at_a_time(slack):
     heard, counts = [], [0]
-    async with connected(slack, lambda: heard.append(True)) as socket:
+    async with connected(slack, heard.append) as socket:
         for _ in range(500):
             socket.message_queue.put_nowait(json.dumps({"type": "hello"}))
         async with asyncio.timeout(10):

@@ -2,26 +2,19 @@
 
 import asyncio
 import random
-from collections import Counter
+from contextlib import AsyncExitStack
 
 import pytest
 
 from adapters.platform import Audience, PlatformError
 from adapters.posts import Author, Place
-from adapters.slack import pacing, snapshots
+from adapters.slack import pacing, recent, snapshots, sources
 from adapters.slack.api import SlackApi
 from tests.adapters.recording import running
-from tests.adapters.slack.scene import eventually, platform_for
+from tests.adapters.slack.scene import eventually, platform_for, readable, requests_of
 from tests.fakes.slack import FakeSlack
 
 OTHER_TEAM = "T0OTHER"
-
-
-async def readable(platform, home, asker, channels, *, private=False):
-    place = Place(home.conversation, direct=home.kind == "im")
-    audience = Audience(place, Author(asker.id, asker.name), private)
-    allowed = await platform.readable(audience, [each.conversation for each in channels])
-    return {each.name for each in channels if each.conversation in allowed}
 
 
 class Workspace:
@@ -30,13 +23,14 @@ class Workspace:
     def __init__(self, slack, rng):
         self.slack, self.rng = slack, rng
         self.staff = [slack.user(f"staff{number}") for number in range(rng.randint(2, 6))]
-        self.people = [*self.staff, slack.user("guest", guest=True)]
+        has_guest = rng.random() < 0.6
+        self.people = [*self.staff, slack.user("guest", guest=has_guest)]
         self.partner = slack.user("partner", team=OTHER_TEAM)
         self.app = slack.user("app", is_bot=True)
         # A public channel is also read by whoever joins the workspace, and is in no channel yet.
         self.newcomer = slack.user("newcomer")
-        self.guests = {self.people[-1].id}
-        self.channels = []
+        self.guests = {self.people[-1].id} if has_guest else set()
+        self.channels, self.once_left = [], set()
         for number in range(10):
             kind = rng.choice(["channel"] * 3 + ["group"] * 4 + ["mpim"])
             members = self.some_people() + [self.app] * (rng.random() < 0.3)
@@ -49,9 +43,10 @@ class Workspace:
         return self.rng.sample(among, self.rng.randint(1, len(among)))
 
     def change(self):
+        """Returns whether it was an account that changed."""
         slack, rng = self.slack, self.rng
         channel, person = rng.choice(self.channels), rng.choice(self.people)
-        match rng.randrange(10):
+        match kind := rng.randrange(10):
             case 0:
                 slack.set_members(channel, self.some_people())
             case 1:
@@ -70,9 +65,11 @@ class Workspace:
                 change = slack.add_member if channel.shared is True else slack.remove_member
                 change(channel, self.partner)
             case 8:
-                channel.member = not channel.member
+                slack.set_bot_member(channel, not channel.member)
+                self.once_left.add(channel.name)
             case 9:
                 channel.archived = not channel.archived
+        return kind in (4, 5)
 
     def allowed(self, home, asker, private):
         can_read = self.slack.can_read
@@ -92,34 +89,46 @@ class Workspace:
         return {each.name for each in sources if all(can_read(one, each) for one in readers)}
 
 
-@pytest.mark.parametrize("seed", range(16))
-async def test_the_scope_is_exactly_what_every_reader_can_read(seed, monkeypatch):
-    rng = random.Random(seed)
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("mode", ["alone", "first manifest", "two processes", "events withheld"])
+async def test_the_scope_is_exactly_what_every_reader_can_read(mode, seed, monkeypatch, pass_time):
+    rng = random.Random(f"{mode} {seed}")
     # Half of the workspaces are busy, so that the requests that spare the rate limits are tried.
     monkeypatch.setattr(pacing, "_WINDOW", 0.001)
-    if seed % 2:
-        monkeypatch.setattr(pacing.Tier, "spacing", lambda *_: 1e-6)
-    async with FakeSlack(rate_limits=False) as slack:
+    monkeypatch.setattr(sources.Sources, "is_busy", seed % 2 == 1)
+    monkeypatch.setattr(snapshots, "_MOST_ONE_BY_ONE", rng.choice([2, 20]))
+    async with FakeSlack(rate_limits=False) as slack, AsyncExitStack() as stack:
         slack.api.page_size = rng.choice([3, 999])
-        slack.sockets.withheld = seed % 4 < 2
-        if seed % 3 == 0:
+        slack.sockets.withheld = mode == "events withheld"
+        if mode == "first manifest":
             slack.install_from_first_manifest()
-        workspace = Workspace(slack, rng)
-        processes = platform_for(slack), platform_for(slack)
-        async with running(processes[0]), running(processes[1]):
-            for _ in range(40):
-                workspace.change()
-                asker, private = (
-                    rng.choice([*workspace.people, workspace.partner]),
-                    rng.random() < 0.4,
-                )
-                homes = [c for c in workspace.channels if c.member and slack.can_read(asker, c)]
-                home = rng.choice([*homes, slack.dm(asker)])
-                process, channels = rng.choice(processes), [*workspace.channels, slack.dm(asker)]
+        alone = mode in ("alone", "first manifest")
+        processes = [platform_for(slack, alone=alone) for _ in range(1 if alone else 2)]
+        for process in processes:
+            await stack.enter_async_context(running(process))
+        workspace, missed_an_account = Workspace(slack, rng), False
+        for _ in range(60):
+            missed_an_account |= workspace.change() and not alone
+            await slack.sockets.settled()
+            asker, private = rng.choice([*workspace.people, workspace.partner]), rng.random() < 0.4
+            homes = [c for c in workspace.channels if c.member and slack.can_read(asker, c)]
+            home = rng.choice([*homes, slack.dm(asker)])
+            private |= home.kind == "im"
+            process, channels = rng.choice(processes), [*workspace.channels, slack.dm(asker)]
+            # The two stated windows: a reader's account whose event went elsewhere, and a source
+            # that comes back into the bot's sight, which is only ever left out.
+            if missed_an_account and not private:
+                pass_time(recent.LIFETIME)
+                missed_an_account = False
 
-                found = await readable(process, home, asker, channels, private=private)
+            found = await readable(process, home, asker, channels, private=private)
 
-                assert found == workspace.allowed(home, asker, private or home.kind == "im")
+            allowed = workspace.allowed(home, asker, private)
+            assert found <= allowed
+            if found != allowed:
+                assert allowed - found <= workspace.once_left
+                pass_time(recent.LIFETIME)
+                assert await readable(process, home, asker, channels, private=private) == allowed
 
 
 async def test_a_private_source_needs_every_member_of_the_asking_channel(scene):
@@ -193,27 +202,6 @@ async def test_a_question_never_shares_a_request_that_began_before_it(scene, mon
     assert (await early, await late) == ({"news"}, set())
 
 
-async def requests_of(slack, *checks):
-    before = len(slack.requests)
-    results = await asyncio.gather(*checks)
-    return results, Counter(method for method, _ in slack.requests[before:])
-
-
-async def test_the_usual_checks_take_this_many_requests(scene):
-    slack, ada, platform = scene.slack, scene.ada, scene.platform
-    bo, dm = slack.user("Bo"), slack.dm(ada)
-    joined = [slack.channel(f"c{number}") for number in range(50)]
-    every = [*joined, slack.channel("unjoined", members=[bo])]
-
-    async def count(home, channels):
-        return (await requests_of(slack, readable(platform, home, ada, channels)))[1].total()
-
-    assert await count(dm, []) == 0
-    assert await count(dm, joined) == 1
-    assert await count(dm, every) == 3
-    assert await count(scene.general, every) == 3
-
-
 async def test_a_thousand_channels_come_in_short_pages(scene):
     scene.slack.api.page_size = 200
     channels = [scene.slack.channel(f"c{n}", member=n % 10 > 0) for n in range(1000)]
@@ -238,28 +226,39 @@ async def test_a_burst_of_questions_stays_inside_the_rate_limits(scene, monkeypa
     assert slack.violations == []
 
 
+def test_a_steady_rate_inside_the_limit_never_waits(monkeypatch):
+    now = 0.0
+    monkeypatch.setattr(pacing, "monotonic", lambda: now)
+    tier = pacing.Tier(50)
+    for _ in range(300):
+        now += 60 / 45
+        assert tier.spacing(1, 4.0) == 0
+        tier.count()
+
+
 def test_spaced_requests_last_the_minute(monkeypatch):
     now, times = 0.0, []
     monkeypatch.setattr(pacing, "monotonic", lambda: now)
     tier = pacing.Tier(50)
     for _ in range(300):
-        now += tier.spacing() + 0.01
+        now += tier.spacing(1, 4.0) + 0.01
         tier.count()
         times.append(now)
     assert min(later - first for first, later in zip(times, times[50:], strict=False)) > 60
 
 
-@pytest.mark.parametrize("method", ["users.conversations", "conversations.members", "users.list"])
+@pytest.mark.parametrize("method", ["users.conversations", "conversations.members", "users.info"])
 @pytest.mark.parametrize("fault", [503, "missing_scope", "silence"])
 async def test_an_outage_is_an_error_and_then_passes(scene, monkeypatch, method, fault):
     slack, news = scene.slack, scene.slack.channel("news")
     slack.user("Bo")
+    slack.api.gates["users.list"] = asyncio.Event()
     with monkeypatch.context() as patch:
         if fault == "silence":
             patch.setattr(snapshots, "TIMEOUT", 0.3)
             slack.api.gates[method] = asyncio.Event()
         else:
-            slack.fail(method, fault, times=3)
+            slack.fail(method, fault, times=6)
         with pytest.raises(PlatformError):
             await readable(scene.platform, scene.general, scene.ada, [news])
     slack.api.faults.clear()

@@ -1,7 +1,7 @@
 """Who is in which channel of the fake workspace, and the truth about who can read it."""
 
 from tests.fakes.chat import User
-from tests.fakes.slack.state import TEAM
+from tests.fakes.slack.state import BOT, TEAM
 
 
 class Membership:
@@ -39,7 +39,7 @@ class Membership:
 
     def set_members(self, channel, members):
         """Make a channel private to these people."""
-        channel.members = {user.id for user in members}
+        self._move(channel, {user.id for user in members})
         if channel.kind == "channel":
             channel.kind = "group"
             self.sockets.soon(self.sockets.notice(channel, "channel_convert_to_private"))
@@ -50,12 +50,30 @@ class Membership:
             self.sockets.soon(self.sockets.notice(channel, "channel_convert_to_public"))
 
     def add_member(self, channel, user):
-        channel.members = self._state.members(channel) | {user.id}
-        joined = {"type": "member_joined_channel", "user": user.id, "channel": channel.id}
-        self.sockets.soon(self.sockets.event(joined))
+        self._move(channel, self._state.members(channel) | {user.id})
 
     def remove_member(self, channel, user):
-        channel.members = self._state.members(channel) - {user.id}
+        self._move(channel, self._state.members(channel) - {user.id})
+
+    def set_bot_member(self, channel, member):
+        channel.member = member
+        self._announce(channel, "member_joined_channel", {BOT.id})
+
+    def join_workspace(self, name, **account):
+        user = self.user(name, **account)
+        self.sockets.soon(self.sockets.event({"type": "team_join", "user": self.api.profile(user)}))
+        return user
+
+    def _move(self, channel, members):
+        before, channel.members = self._state.members(channel), members
+        self._announce(channel, "member_joined_channel", members - before)
+        self._announce(channel, "member_left_channel", before - members)
+
+    def _announce(self, channel, kind, people):
+        """A bot hears who joins and leaves only the channels that it is in."""
+        for person in sorted(people) if channel.member else ():
+            event = {"type": kind, "user": person, "channel": channel.id}
+            self.sockets.soon(self.sockets.event(event))
 
     def change_account(self, user, **fields):
         """For example `is_restricted=True` makes a guest, and `deleted=True` deactivates."""
@@ -99,4 +117,5 @@ class Membership:
         self.sockets.unsubscribed |= {
             *("channel_created", "channel_shared", "channel_unshared", "file_deleted"),
             *("channel_unarchive", "group_unarchive", "member_joined_channel"),
+            *("member_left_channel", "team_join"),
         }

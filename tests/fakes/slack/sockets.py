@@ -33,8 +33,9 @@ class Sockets:
         if len(self.connections) >= MAX_CONNECTIONS:
             await socket.send_json({"type": "disconnect", "reason": "too_many_websockets"})
             return socket
-        await socket.send_json({"type": "hello", "connection_info": {"app_id": APP}})
         self.connections.append(socket)
+        hello = {"num_connections": len(self.connections), "connection_info": {"app_id": APP}}
+        await socket.send_json({"type": "hello", **hello})
         self._state.wake("connections")
         try:
             async for frame in socket:
@@ -75,6 +76,11 @@ class Sockets:
         task = asyncio.create_task(sending)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+    async def settled(self):
+        """Wait until every event so far has been sent and acknowledged."""
+        await asyncio.gather(*self._tasks)
+        await self._state.until(["acknowledgements"], lambda: not self.unacknowledged, 10)
 
     async def changed(self, message, before):
         change = {"message": payload(message), "previous_message": before}

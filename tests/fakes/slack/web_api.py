@@ -1,5 +1,6 @@
 """The Web API, response URLs and file hosting."""
 
+import asyncio
 import json
 from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
@@ -42,6 +43,8 @@ class WebApi(Messaging, Directory):
         self.faults = defaultdict(deque)
         self.gates = {}
         """A method's calls wait for its `asyncio.Event`."""
+        self.latency = 0
+        """Seconds that each call takes."""
         self.page_size = 999
         self.revoked = False
         self.files = {}
@@ -59,6 +62,8 @@ class WebApi(Messaging, Directory):
         is_json = request.content_type == "application/json"
         arguments = {**request.query, **await (request.json() if is_json else request.post())}
         self.requests.append((method, arguments))
+        if self.latency:
+            await asyncio.sleep(self.latency)
         if gate := self.gates.get(method):
             await gate.wait()
         fault = self.faults[method].popleft() if self.faults[method] else None
