@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic
 
 # A second longer than Slack's minute, since it counts a request when it arrives.
@@ -51,6 +53,15 @@ class Tier:
 
     def has_room(self, calls: int = 1) -> bool:
         return self._room() >= self.owed + calls and monotonic() >= self._paused_until
+
+    @contextmanager
+    def owing(self, calls: int) -> Iterator[None]:
+        """Hold room for calls that are about to go, so that a burst sees that it is taken."""
+        self.owed += calls
+        try:
+            yield
+        finally:
+            self.owed -= calls
 
     def spacing(self, calls: int, longest: float) -> float:
         """Seconds until `calls` can go and leave room for as many again at a steady interval.

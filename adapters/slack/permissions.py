@@ -5,13 +5,15 @@ are asked of Slack for every question. Only the answer's audience is ever rememb
 """
 
 import asyncio
+from contextlib import closing
+from operator import itemgetter
 
 from adapters.slack.accounts import Accounts
 from adapters.slack.api import SlackApi
 from adapters.slack.audiences import JOINS, Audiences
 from adapters.slack.directory import Directory
 from adapters.slack.markup import Payload
-from adapters.slack.snapshots import PAGE_SIZE, PATIENCE, in_time, together, unless_refused
+from adapters.slack.snapshots import PATIENCE, Listing, in_time, together, unless_refused
 from adapters.slack.sources import BOTH_TYPES, Sources
 
 _MOST_MEMBER_LISTS = 5
@@ -109,15 +111,14 @@ class Permissions:
         return {each for each, inside in zip(candidates, members, strict=True) if readers <= inside}
 
     async def _channels_of(self, person: str) -> set[str]:
-        async def read() -> set[str]:
-            pages = self._api.pages(
-                "users.conversations",
-                "channels",
-                patience=PATIENCE,
-                limit=PAGE_SIZE,
-                user=person,
-                types=BOTH_TYPES,
-            )
-            return {channel["id"] async for page in pages for channel in page}
-
-        return await unless_refused(read()) or set()
+        own: Listing[str] = Listing(
+            self._api,
+            "users.conversations",
+            "channels",
+            itemgetter("id"),
+            user=person,
+            types=BOTH_TYPES,
+        )
+        tier = self._api.tier("users.conversations")
+        with closing(own), tier.owing(1):
+            return set(await unless_refused(own.read()) or ())

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from contextlib import asynccontextmanager
+from time import monotonic
 from typing import Any, Generic, TypeVar
 
 from adapters.slack.api import SlackApi
@@ -41,7 +42,7 @@ class Listing(Generic[T]):
         """Seconds that the next reading is held back, to stay inside the rate limit."""
         # Long lists are read seldom, so other calls of the method fall in between, and need room.
         calls = self.pages + 1 if self.pages > 1 else 1
-        return min(self._api.tier(self._method).spacing(calls, _LONGEST_SPACING), _LONGEST_SPACING)
+        return self._api.tier(self._method).spacing(calls, _LONGEST_SPACING)
 
     async def read(self) -> list[T]:
         result: asyncio.Future[list[T]] = asyncio.get_running_loop().create_future()
@@ -56,7 +57,7 @@ class Listing(Generic[T]):
 
     async def _serve(self) -> None:
         while not all(result.done() for result in self._waiting):
-            await asyncio.sleep(self.wait)
+            await self._wait_for_turn()
             served, self._waiting = self._waiting, []
             try:
                 async with in_time():
@@ -68,6 +69,12 @@ class Listing(Generic[T]):
                 for result in _unsettled(served):
                     result.set_result(items)
         self._waiting.clear()
+
+    async def _wait_for_turn(self) -> None:
+        """Another list of the same method may take the room that this one was waiting for."""
+        deadline = monotonic() + _LONGEST_SPACING
+        while (wait := min(self.wait, deadline - monotonic())) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(wait)
 
     async def _read_pages(self, served: Collection[asyncio.Future[list[T]]]) -> list[T]:
         items: list[T] = []
@@ -104,12 +111,8 @@ async def look_up_each(
     api: SlackApi, method: str, keys: Collection[str], fetch: Callable[[str], Awaitable[T]]
 ) -> list[T]:
     """Those of `keys` that Slack knows."""
-    tier = api.tier(method)
-    tier.owed += len(keys)
-    try:
+    with api.tier(method).owing(len(keys)):
         found = await together(unless_refused(fetch(key)) for key in keys)
-    finally:
-        tier.owed -= len(keys)
     return [each for each in found if each is not None]
 
 

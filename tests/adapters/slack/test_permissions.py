@@ -210,19 +210,22 @@ async def test_a_thousand_channels_come_in_short_pages(scene):
     assert found == {channel.name for channel in channels}
 
 
-async def test_a_burst_of_questions_stays_inside_the_rate_limits(scene, monkeypatch):
+@pytest.mark.parametrize("warm", [False, True])
+async def test_a_burst_of_questions_stays_inside_the_rate_limits(scene, monkeypatch, warm):
     monkeypatch.setattr(snapshots, "_LONGEST_SPACING", 0.2)
     slack = scene.slack
     people = [slack.user(f"person{number}") for number in range(150)]
     rooms = [slack.channel(f"c{n}", members=people[n::30]) for n in range(30)]
-    channels = [*rooms, slack.private_channel("secret", people[:1])]
+    channels = [*rooms, *(slack.private_channel(name, people[:1]) for name in "ab")]
+    if warm:
+        await readable(scene.platform, rooms[0], people[0], channels)
     homes = [rooms[n % 30] if n % 2 else slack.dm(person) for n, person in enumerate(people)]
     pairs = zip(homes, people, strict=True)
 
     checks = (readable(scene.platform, home, person, channels) for home, person in pairs)
     results, _ = await requests_of(slack, *checks)
 
-    assert [len(found) for found in results] == [31] + [30] * 149
+    assert [len(found) for found in results] == [32] + [30] * 149
     assert slack.violations == []
 
 
