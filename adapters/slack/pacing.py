@@ -66,9 +66,11 @@ class Tier:
     def spacing(self, calls: int, longest: float) -> float:
         """Seconds until `calls` can go and leave room for as many again at a steady interval.
 
-        That interval is what half of the allowance would sustain, or `longest` if that is less.
+        That interval is what half of the allowance would sustain. It is cut to `longest` if the
+        whole allowance can sustain that.
         """
-        interval = min(2 * calls * _WINDOW / self._limit, longest)
+        shortest = calls * _WINDOW / self._limit
+        interval = min(2 * shortest, longest) if shortest <= longest else 2 * shortest
         room, now = self._room(), monotonic()
         # Once the room is used up, each further call needs the place of an earlier one.
         waits = (

@@ -27,8 +27,17 @@ class Listing(Generic[T]):
     """
 
     def __init__(
-        self, api: SlackApi, method: str, field: str, parse: Callable[[Any], T], **arguments: Any
+        self,
+        api: SlackApi,
+        method: str,
+        field: str,
+        parse: Callable[[Any], T],
+        *,
+        spare: int = 0,
+        **arguments: Any,
     ) -> None:
+        """Each reading leaves room for `spare` other calls of the method."""
+        self._spare = spare
         self._api = api
         self._method, self._field, self._arguments = method, field, arguments
         self._parse = parse
@@ -40,9 +49,7 @@ class Listing(Generic[T]):
     @property
     def wait(self) -> float:
         """Seconds that the next reading is held back, to stay inside the rate limit."""
-        # Long lists are read seldom, so other calls of the method fall in between, and need room.
-        calls = self.pages + 1 if self.pages > 1 else 1
-        return self._api.tier(self._method).spacing(calls, _LONGEST_SPACING)
+        return self._api.tier(self._method).spacing(self.pages + self._spare, _LONGEST_SPACING)
 
     async def read(self) -> list[T]:
         result: asyncio.Future[list[T]] = asyncio.get_running_loop().create_future()

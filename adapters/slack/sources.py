@@ -31,7 +31,10 @@ class Sources:
         """The private channels that the bot was last seen to be in."""
         self._api = api
         self._fetch = partial(directory.fetch_channel, patience=PATIENCE)
-        joined = partial(Listing[Channel], api, "users.conversations", "channels", Channel.of)
+        # These lists serve many questions at once, so they give way to one person's channels.
+        joined = partial(
+            Listing[Channel], api, "users.conversations", "channels", Channel.of, spare=1
+        )
         self._joined = joined(types=BOTH_TYPES)
         self._joined_public = joined(types="public_channel")
         self._joined_private = joined(types="private_channel")

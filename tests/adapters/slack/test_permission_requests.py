@@ -61,9 +61,11 @@ async def test_a_channels_first_question_also_asks_for_its_members(office, pass_
     assert await office.requests() == {LIST: 1, MEMBERS: 1, ACCOUNT: 2}
 
 
-async def test_without_guests_a_public_channels_members_are_not_needed(slack):
+@pytest.mark.parametrize("unheard", ["team_join", "member_joined_channel"])
+async def test_until_a_guest_comes_a_public_channels_members_are_not_needed(slack, unheard):
     async with Office(slack, guest=False).open() as office:
         assert await office.requests(office.news) == {LIST: 1}
+        slack.sockets.unsubscribed.add(unheard)
         slack.add_member(office.home, slack.join_workspace("Visitor", guest=True))
         assert await office.ask() == ALONE
 
@@ -126,6 +128,15 @@ async def test_events_change_the_audience_at_once(office):
     slack.remove_member(office.home, office.guest)
     assert await office.ask() == BOTH
     slack.change_account(office.bo, is_restricted=True)
+    assert await office.ask() == ALONE
+
+
+async def test_a_guest_who_is_restored_counts_in_their_channels_again(office):
+    slack = office.slack
+    slack.add_member(office.home, office.guest)
+    slack.change_account(office.guest, deleted=True)
+    assert await office.ask() == BOTH
+    slack.change_account(office.guest, deleted=False)
     assert await office.ask() == ALONE
 
 
