@@ -14,13 +14,13 @@ _FIRST_ID = 10**17
 
 
 def write_backscroll(
-    path: Path, channels: Iterable[Channel], size: int, people: Sequence[User], bot: User
+    path: Path, channels: Iterable[Channel], size: int, people: Sequence[User], bot: User | None
 ) -> None:
-    """A tenth of the messages are questions to the bot and its replies."""
+    """With a `bot`, a tenth of the messages are questions to it and its replies."""
     with path.open("w", encoding="utf-8") as file:
         for channel in channels:
             for number, line in enumerate(Talk(channel.name).history(size)):
-                is_reply = number % EXCHANGE_EVERY == 1
+                is_reply = bot and number % EXCHANGE_EVERY == 1
                 author = bot if is_reply else people[line.author]
                 fields = {
                     "id": str(_FIRST_ID + number),
@@ -32,7 +32,7 @@ def write_backscroll(
                     "visibility": "public",
                     "author_id": author.id,
                     "kind": "bot" if is_reply else "person",
-                    "addressed": number % EXCHANGE_EVERY < 2,
+                    "addressed": bool(bot) and number % EXCHANGE_EVERY < 2,
                     "reply_to": str(_FIRST_ID + number - 1) if is_reply else None,
                 }
                 print(json.dumps(fields), file=file)

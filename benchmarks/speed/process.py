@@ -30,6 +30,13 @@ class Process:
         user, system = self._read("stat").rpartition(")")[2].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
+    async def idle(self) -> None:
+        """Wait for half a second in which it does next to nothing."""
+        before = -1.0
+        while (used := self.cpu_seconds) - before > 0.015:
+            before = used
+            await asyncio.sleep(0.5)
+
     async def finish(self) -> tuple[float, float]:
         """Wait for it to succeed. Returns the seconds that it ran, and its peak megabytes."""
         ending, peak = asyncio.ensure_future(self.child.wait()), 0.0

@@ -72,16 +72,17 @@ class Stage:
             listing, _ = await process.child.communicate()
         return sum(int(line.split()[-1]) for line in listing.splitlines())
 
-    async def channels(self, count: int, size: int, name: str = "room") -> list[Channel]:
+    async def channels(self, count: int, size: int) -> list[Channel]:
         """New ones, each with `size` messages in the bot's memory."""
-        channels = [self.chat.channel(f"{name}-{number}") for number in range(count)]
+        channels = [self.chat.channel(f"room-{number}") for number in range(count)]
         await self.fill(channels, size)
         return channels
 
-    async def fill(self, channels: Sequence[Channel], size: int) -> None:
+    async def fill(self, channels: Sequence[Channel], size: int, *, replies: bool = False) -> None:
+        """The bot traces imported `replies` to their sources once it runs, which takes a while."""
         if size:
-            path = self.folder / "history.jsonl"
-            exports.write_backscroll(path, channels, size, self.people, self.chat.bot)
+            path, bot = self.folder / "history.jsonl", self.chat.bot if replies else None
+            exports.write_backscroll(path, channels, size, self.people, bot)
             await self.run("import", path)
 
     @asynccontextmanager

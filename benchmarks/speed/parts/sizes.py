@@ -19,8 +19,10 @@ async def run(bench: Bench) -> None:
     types, commands = {}, {}
     for size in (min(size, bench.scaled(SIZES[-1])) for size in SIZES):
         async with bench.stage() as stage:
-            (channel,), column = await stage.channels(1, size), f"{size:,} messages"
-            async with stage.serving():
+            channel, column = stage.chat.channel("room"), f"{size:,} messages"
+            await stage.fill([channel], size, replies=True)
+            async with stage.serving() as process:
+                await process.idle()
                 types[column] = {name: cell async for name, cell in _types(stage, channel)}
                 commands[column] = {name: cell async for name, cell in _commands(stage, channel)}
     table("Event to model request, p50 ms", types)
