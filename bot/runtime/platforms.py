@@ -36,6 +36,8 @@ def _slack(settings: Settings) -> Platform | None:
         app_token.get_secret_value(),
         SPECS,
         api_url=settings.slack_api_url,
+        # Several processes need PostgreSQL, so one on SQLite has the app to itself.
+        alone="://" not in settings.database,
     )
 
 
