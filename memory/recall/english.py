@@ -32,9 +32,10 @@ FILLER = SMALL_TALK | _words("""
 PADDING = _words("backscroll bot buddy day everybody everyone folks friend guys man mate one today")
 
 # Stems that frame a question ("what did she say about ...") and are rarely in its answer.
-FRAMING = _words(
-    "ask describ discuss kind mention rememb remind say share sort talk tell think type"
-)
+FRAMING = _words("""
+    ask describ discuss kind mention opinion recap rememb remind say share sort summar summaris talk
+    tell think type
+""")
 
 # A stemmer only trims endings, so it cannot tell that "bought" answers "buy".
 IRREGULAR = dict(

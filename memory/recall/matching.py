@@ -158,7 +158,9 @@ class Matches:
         words, bursts = np.nonzero(in_bursts >= 1)
         used[words, self._corpus.burst_channel[bursts]] = True
         rarity = np.log((channels + 1) / (used.sum(axis=1) + 1))
-        return np.asarray(self.weights * rarity @ used)
+        scores = self.weights * rarity @ used
+        # This tells other channels apart. Against the asker's own, it would only favour size.
+        return np.where(self._corpus.is_home, scores.max(), scores)
 
     def _score_bursts(self, stated: Floats, counts: Floats) -> Floats:
         """BM25, with each burst as one document, in standard deviations above the usual."""

@@ -79,7 +79,10 @@ DISCUSSION_FITTED = {
 }
 
 DISCUSSION_WEIGHTS = DISCUSSION_FITTED | {
-    name: WEIGHTS[name] for name in ("near_period", "named_channel", "same_channel")
+    "near_period": WEIGHTS["near_period"],
+    "named_channel": 5.5,
+    # A discussion takes much room, so one from elsewhere has more to prove than a message has.
+    "same_channel": 3.5,
 }
 
 

@@ -54,6 +54,6 @@ TYPE = MemoryType(
     "auto",
     "recent turns, a short summary, and older messages recalled for this question",
     gather,
-    Size("tokens", 3800),
+    Size("tokens", 4000),
     upkeep=upkeep,
 )

@@ -12,6 +12,7 @@ from memory.transcript import Budget
 from memory.types import auto
 from storage import clock
 from storage.messages.message import Message
+from tests.memory.recall.conftest import Room
 
 LOGIN_BUG = [
     ("Ada", "customers are reporting a login bug since this morning"),
@@ -44,6 +45,20 @@ async def test_a_discussion_comes_whole(room, asked, in_thread):
     lines = [room.say(author, text, **details) for author, text in LOGIN_BUG[1:]]
     days_of_chatter(room)
     assert {root, *lines} <= set(await room.filled(asked, 600))
+
+
+async def test_so_does_one_in_another_channel_that_is_only_mentioned_here(room):
+    there = Room(room.database, room.recall, "engineering")
+    days_of_chatter(there)
+    lines = {there.say(author, text) for author, text in LOGIN_BUG}
+    days_of_chatter(there)
+    room.chatter(200)
+    room.say("Cy", "heard there was a login bug")
+    room.chatter(200)
+    other = await there.stored()
+    scope = Scope(await room.stored(), {other.key: other})
+    quotes = await room.recall.fill(scope, Query("what came of the login bug?"), 3500)
+    assert lines <= {message.id for message, _ in quotes if message.conversation == other.key}
 
 
 async def test_filler_stays_out_unless_it_decides_or_answers(room):
