@@ -1,7 +1,12 @@
 """What the bot knows of itself: where it is, and what it hears there."""
 
+from collections import Counter
+from collections.abc import Iterable
+
+from memory.context import Quote
 from memory.scope import Scope
 from storage.conversations import Conversation
+from storage.messages.message import Message
 from storage.people import plain_name
 
 NOT_LISTENING = (
@@ -30,6 +35,18 @@ def channel_name(conversation: Conversation) -> str:
     if is_direct(conversation) and not conversation.id.startswith("terminal:"):
         return "(direct messages)"
     return f"#{plain_name(conversation.name or conversation.id.rpartition(':')[2])}"
+
+
+def completeness(scope: Scope, quotes: Iterable[Quote], question: Message) -> str:
+    """Saves the model a search that could find nothing more."""
+    whole = {it.message.key for it in quotes if it.text == it.message.content} | {question.key}
+    held = Counter(key.conversation for key in whole if key)
+    lacking = [it.key for it in scope.conversations if held[it.key] < it.size]
+    if scope.home.key in lacking or not scope.reads_history:
+        return ""
+    if lacking:
+        return "You have all that is stored of this chat, but not of other channels."
+    return "You have all the stored messages that can be read from here."
 
 
 def situation(scope: Scope) -> str:

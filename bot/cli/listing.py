@@ -29,11 +29,14 @@ async def search(
         await reach.scope(services)  # A wrong channel is refused before any input is read.
         async for text in texts(query):
             scope = await reach.scope(services)
-            hits = (await services.reader.find(scope, text, limit, zone=zone)).hits
+            found = await services.reader.find(scope, text, limit, zone=zone)
+            hits = found.hits
             if as_json:
                 results = [_result(scope[hit.message.conversation], hit) for hit in hits]
                 typer.echo(json.dumps({"query": text, "results": results}))
             elif hits:
+                if found.words and not found.with_words(scope):
+                    tell("No message has those words. The closest:")
                 typer.echo("\n".join(_line(scope, hit, zone) for hit in hits))
             else:
                 tell("Nothing matches.")

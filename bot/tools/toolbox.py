@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from functools import partial
 
 from adapters.links import linked_messages
 from bot.output.wording import counted, url_of
@@ -17,7 +18,8 @@ from memory.recall.words import fold
 from memory.scope import Scope
 from memory.search.reader import MessageReader, Page, Results, SearchError
 from memory.search.requested import successors_in
-from memory.situation import channel_name
+from memory.search.scoped import Counts
+from memory.search.tally import tally
 from memory.timeline import Markers, Timeline
 from memory.tokens import clip
 from memory.transcript import Budget, block, fitted
@@ -56,6 +58,8 @@ class Toolbox:
     found: list[Quote] = field(default_factory=list)
     searches: list[str] = field(default_factory=list)
     """Each call that was run, in words."""
+    has_listed: bool = False
+    """Whether it gave a run of messages, as a search for words does not."""
 
     async def run(self, call: ToolCall, tokens: int) -> str:
         """The result, in about `tokens` at most. Raises `SearchError`."""
@@ -77,24 +81,16 @@ class Toolbox:
         self.searches.append(f"searched for: {arguments.query}")
         if results.by_author is None and not results.words:
             raise SearchError("Give some words or a filter. `after:1970-01-01` matches everything.")
-        if not results.hits:
+        if results.by_author is not None and not (results.by_author and results.hits):
             return "Nothing matches."
         if results.words:
             return await self._best(results, min(arguments.limit or MATCHES, limit), budget)
         return self._newest(results, limit, budget)
 
-    def _tally(self, results: Results) -> str:
-        by_author, by_channel = results.by_author or Counter(), Counter[str]()
-        for key, count in results.by_conversation.items():
-            by_channel[channel_name(self.scope[key])] += count
-        tally = f"The filters match {counted(by_author.total(), 'message')}: {_ranked(by_author)}."
-        return f"{tally} By channel: {_ranked(by_channel)}." if self.scope.others else tally
-
     async def _best(self, results: Results, limit: int, budget: Budget) -> str:
         matches = results.with_words(self.scope)
         if not matches:
-            closest = self._fitting(map(_excerpt, self._fresh(results.hits)[:CLOSEST]), budget)
-            return self._result(closest, "No message has those words. Try others.")
+            return await self._no_match(results, budget)
         # Where the model has the best already, the rest are weak, and a few of them are enough.
         wanted = max(len(self._fresh(matches[:limit])), limit // 2, 1)
         fresh = self._fresh(matches)
@@ -108,10 +104,22 @@ class Toolbox:
         note = f"Best matches first: {self._markers_of(given)}. Other lines are context. {rest}"
         return f"{lines}\n{note}".strip()
 
+    async def _no_match(self, results: Results, budget: Budget) -> str:
+        """A few messages show the chat's language, of which the model may have seen nothing."""
+        samples = list(map(_excerpt, self._fresh(results.hits)[:CLOSEST]))
+        if not results.hits:
+            page = await self.reader.period(self.scope, CLOSEST, newest=True, exclude=self.held)
+            samples = [fitted(message, LONGEST_NEIGHBOUR) for message in page.messages]
+        note = "No message has those words. Try others, in the language that the chat is in."
+        return self._result(self._fitting(samples, budget), note)
+
     def _newest(self, results: Results, limit: int, budget: Budget) -> str:
         fresh = self._fresh(results.hits)
         quotes = self._fitting(map(_excerpt, fresh[:limit]), budget)
-        notes = [self._tally(results)]
+        self.has_listed |= bool(quotes)
+        counts = Counts(results.by_author or Counter(), results.by_conversation)
+        total = counted(counts.by_author.total(), "message")
+        notes = [f"The filters match {total}: {tally(self.scope, counts, MOST_COUNTS)}"]
         if had := [hit for hit in results.hits if hit.message.key in self.held]:
             notes.append(f"Not repeated here: {self._markers_of(had)}.")
         if len(quotes) < len(fresh):
@@ -151,15 +159,18 @@ class Toolbox:
         start = after.start if after else START[0]
         # From a day to the same day can only mean all of that day.
         end = (before.end if before.start == start else before.start) if before else END[0]
-        page = await self.reader.period(
-            self.scope, limit, channel=channel, start=start, end=end, newest=not after,
-            exclude=self.held,
-        )  # fmt: skip
+        if end < start:
+            raise SearchError("`after` is the start, so it must be earlier than `before`.")
+        read = partial(self.reader.period, self.scope, channel=channel, start=start, end=end)
+        page = await read(limit, newest=not after, exclude=self.held)
         ordered = page.messages if after else page.messages[::-1]
         quotes = self._fitting(map(_whole, ordered), budget)
         next_time = ordered[len(quotes)].time if len(quotes) < len(ordered) else page.next_time
-        if next_time is None:
-            note = "You now have all of that period." if quotes or self.held else "It is empty."
+        self.has_listed |= bool(quotes)
+        if not (quotes or page.messages or (await read(1, exclude=self.ignored)).messages):
+            note = "No message is stored for that period."
+        elif next_time is None:
+            note = "You now have all of that period."
         elif after:
             note = f"More follows. Call again with after={self._iso(next_time)}"
         else:
@@ -176,6 +187,7 @@ class Toolbox:
             (fitted(it, budget.left // 2) if it.key == message.key else _whole(it) for it in fresh),
             budget,
         )
+        self.has_listed |= bool(quotes)
         if page.more or len(quotes) < len(fresh):
             return self._result(quotes, "For more, read around the first or last of these.", page)
         return self._result(quotes, "" if quotes else "You have all that is around it.", page)
@@ -236,10 +248,3 @@ def _whole(message: Message) -> Quote:
 
 def _excerpt(hit: Hit) -> Quote:
     return Quote(hit.message, clip(hit.excerpt, LONGEST_MESSAGE))
-
-
-def _ranked(counts: Counter[str]) -> str:
-    ranked = [f"{name} {count}" for name, count in counts.most_common(MOST_COUNTS)]
-    if (others := len(counts) - MOST_COUNTS) > 0:
-        ranked.append(f"{others} others")
-    return ", ".join(ranked)

@@ -196,3 +196,15 @@ async def test_a_result_names_the_matches_that_it_does_not_repeat(discord_team):
     marker = re.search(r"\[(m\d+)\] Bo: The heater", prompt_of(first))[1]
     (result,) = tool_results(second)
     assert "Brandt" not in result and f"Best matches first: {marker}." in result
+
+
+async def test_an_empty_period_is_not_called_read(discord_team):
+    empty = call("read_messages", after="2001-01-01", before="2001-02-01")
+    assert await result_of(discord_team, empty) == "No message is stored for that period."
+    backwards = call("read_messages", after="2001-02-01", before="2001-01-01")
+    assert "must be earlier" in await result_of(discord_team, backwards)
+
+
+async def test_a_search_in_another_language_shows_the_chats_own(discord_team):
+    result = await result_of(discord_team, call("search_messages", query="温室の暖房"))
+    assert "stand-up note" in result and "language that the chat is in" in result

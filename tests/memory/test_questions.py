@@ -8,6 +8,7 @@ import pytest
 
 from memory.manager import NOTES_TOKENS
 from memory.search.request import read_request
+from memory.situation import completeness
 from memory.tokens import count_tokens
 from memory.transcript import total_cost
 from memory.types import TYPES, choose
@@ -29,10 +30,12 @@ def texts(quotes):
     return {quote.text for quote in quotes}
 
 
+def message_of(text):
+    return Message(1, "q", 10**15, "a", "A", "A", "person", text, "", *[None] * 2, True, None, None)
+
+
 def request_in(text):
-    asked = Message(
-        1, "q", 10**15, "a", "A", "A", "person", text, "", *[None] * 2, True, None, None
-    )
+    asked = message_of(text)
     return read_request(asked, asked.time, UTC)
 
 
@@ -248,3 +251,17 @@ async def test_a_small_window_is_never_overfilled(server, text, room):
     scope = await server.scope("a-channel-with-quite-a-long-name")
     (_, bare), (_, prompt) = [await server.ask(text, scope, room=it) for it in (0, room)]
     assert count_tokens(prompt) - count_tokens(bare) <= room * 1.3
+
+
+async def test_only_a_prompt_that_lacks_nothing_is_called_complete(server):
+    async def said(*others):
+        scope = await server.scope(*others)
+        context, _ = await server.ask("who is on call?", scope)
+        return completeness(scope, context.quotes(), message_of("who is on call?"))
+
+    chat(server, 5)
+    chat(server, 500, where="ops")
+    assert "all the stored messages" in await said()
+    assert "not of other channels" in await said("ops")
+    chat(server, 500)
+    assert await said() == ""

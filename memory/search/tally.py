@@ -1,0 +1,25 @@
+"""Counts of messages, in words for a model."""
+
+from collections import Counter
+
+from memory.scope import Scope
+from memory.search.scoped import Counts
+from memory.situation import channel_name
+
+
+def tally(scope: Scope, counts: Counts, most: int) -> str:
+    """The `most` authors with the most messages, and as many channels where there are several."""
+    authors = f"{_ranked(counts.by_author, most)}."
+    if not scope.others:
+        return authors
+    by_channel = Counter[str]()
+    for key, count in counts.by_conversation.items():
+        by_channel[channel_name(scope[key])] += count
+    return f"{authors} By channel: {_ranked(by_channel, most)}."
+
+
+def _ranked(counts: Counter[str], most: int) -> str:
+    ranked = [f"{name} {count}" for name, count in counts.most_common(most)]
+    if (others := len(counts) - most) > 0:
+        ranked.append(f"and {others} more")
+    return ", ".join(ranked)
