@@ -30,6 +30,8 @@ REPORT_JOB = "everywhere: report"
 AT_ONCE = 3
 MOST_ATTEMPTS = 3
 WATCH_SECONDS = 0.5
+# A platform drops progress that comes too fast, and the next change may be a minute away.
+REPEAT_PROGRESS = 12 * clock.SECOND
 NAMED = 10
 """The most channels that a report names for one reason, and the most reasons that it gives."""
 
@@ -170,15 +172,16 @@ async def watch(
     services: Services, job: Job, progress: Callable[[str], Awaitable[None]] | None = None
 ) -> str:
     """Wait until a server's channels are done, and say how it went. The caller holds `job`."""
-    shown = None
+    shown, repeat_at = None, 0
     while True:
         report, joining, reading = await services.database.read(_standing, job)
         if not (joining or reading):
             return await services.database.read(_outcome, job, report)
         done = max(0, report.channels - joining - reading)
         line = f"Setting up: {done:,} of {counted(report.channels, 'channel')} done…"
-        if progress and line != shown:
-            await progress(shown := line)
+        if progress and (line != shown or clock.now() >= repeat_at):
+            shown, repeat_at = line, clock.now() + REPEAT_PROGRESS
+            await progress(line)
         await asyncio.sleep(WATCH_SECONDS)
 
 

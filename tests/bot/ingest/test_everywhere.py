@@ -232,6 +232,24 @@ async def test_it_reads_a_few_at_a_time_and_reports_by_dm_after_a_restart(bot, m
     assert {announcements(bot, channel) for channel in others} == {1}
 
 
+async def test_progress_is_repeated_while_nothing_changes(discord, monkeypatch, released):
+    shown = []
+
+    async def stall(*_):
+        await released.wait()
+
+    async def progress(_, line):
+        shown.append(line)
+
+    monkeypatch.setattr(history, "read_back", stall)
+    monkeypatch.setattr(everywhere, "REPEAT_PROGRESS", 0)
+    monkeypatch.setattr("adapters.discord.invocations.SlashInvocation.progress", progress)
+    command = asyncio.create_task(turn_on(discord))
+    await until(lambda: shown.count("Setting up: 0 of 1 channel done…") > 1)
+    released.set()
+    await command
+
+
 async def test_a_server_that_removes_the_bot_loses_the_setting(discord, handled):
     await turn_on(discord)
     await handled.after("removed", discord.chat.remove_bot())
