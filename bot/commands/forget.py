@@ -29,12 +29,12 @@ async def _select(call: CommandCall, what: str) -> Selection:
         return Selection(author_id=call.author.id)
     author_id = None if call.scope.reads_history and await call.is_admin() else call.author.id
     if message_id := linked_message_id(what, conversation.id):
-        found = await forgetting.linked(conversation, message_id)
-        if not found:
+        written_by = await forgetting.author_of(conversation, message_id)
+        if not written_by:
             raise Refusal("I do not hold that message here. Check the link and the channel.")
-        if author_id not in (None, found[0].author_id):
+        if author_id not in (None, written_by):
             raise Refusal("Only its author or an admin can erase that message.")
-        ids = [found[0].id]
+        ids = [message_id]
     else:
         words = what.strip("\"'“”‘’").split()
         if not 0 < len(words) <= MOST_WORDS:
@@ -43,7 +43,7 @@ async def _select(call: CommandCall, what: str) -> Selection:
         if not ids:
             whose = "message of yours" if author_id else "message"
             raise Refusal(f"No {whose} here has all of those words. Try `/memory search`.")
-    return Selection(ids=ids, author_id=author_id)
+    return Selection(ids=ids)
 
 
 def described(call: CommandCall, going: Preview, which: str = "") -> str:

@@ -13,11 +13,10 @@ from memory.scope import Scope
 from storage import clock, conversations, memberships, people
 from storage.conversations import Address, Conversation
 from storage.database import Database, Sql
-from storage.messages import cutoffs, dependents, erasing, log, pending, replies, untraced
+from storage.messages import cutoffs, dependents, erasing, log, pending, sources, untraced
 from storage.messages.appending import NewMessage
 from storage.messages.dependents import Preview
 from storage.messages.erasing import Receipt, Selection
-from storage.messages.message import StoredMessage
 
 PREVIEWED = 5
 # Between two slices, the database is left to others for this long.
@@ -99,9 +98,11 @@ class Forgetting:
         found = await self._database.read(conversations.in_space, conversation.space)
         return await self._preview([each.key for each in found], Selection(author_id=person_id))
 
-    async def linked(self, conversation: Conversation, message_id: str) -> list[StoredMessage]:
-        """The message of that ID, or the long reply that it is a later part of."""
-        return await self._database.read(replies.whole_message, conversation, message_id)
+    async def author_of(self, conversation: Conversation, message_id: str) -> str | None:
+        """None unless that message is stored, or a stored reply came of it."""
+        for message in await self._database.read(log.by_ids, conversation, [message_id]):
+            return message.author_id
+        return await self._database.read(sources.unstored_author, conversation.key, message_id)
 
     async def containing(
         self, scope: Scope, words: Sequence[str], author_id: str | None
@@ -113,7 +114,7 @@ class Forgetting:
         )
 
     async def _preview(self, keys: list[int], selection: Selection) -> Preview:
-        for key in set(await self._database.read(untraced.conversation_keys)).intersection(keys):
+        while key := await self._database.read(untraced.bearing_on, keys):
             await self._tracer.trace(key)
         return await self._database.read(dependents.preview, keys, selection, PREVIEWED)
 

@@ -33,7 +33,7 @@ MOST_PRUNINGS = 50
 
 class Progress(NamedTuple):
     state: Literal["done", "more", "untraced"]
-    """With "untraced", nothing more can be done until the conversation's replies are traced."""
+    """With "untraced", nothing more can be done until that conversation's replies are traced."""
     conversation: int = 0
     receipt: Receipt = Receipt()
 
@@ -51,12 +51,12 @@ def erase(sql: Sql, key: int, selection: Selection, erasure: str | None = None) 
     """Begin an erasure, and do its first slice. That is the whole of most."""
     erasure = erasure or uuid4().hex
     begin(sql, key, selection, erasure)
-    return work(sql, erasure)
+    return work(sql, erasure, conversations.get(sql, key))
 
 
-def work(sql: Sql, erasure: str) -> Progress:
+def work(sql: Sql, erasure: str, locked: Conversation | None = None) -> Progress:
     """Do one slice. It locks a single conversation, so it cannot deadlock with a reply."""
-    receipt, locked = Receipt(), None
+    receipt = Receipt()
     for _ in range(MOST_ROUNDS):
         if (part := pending.first_part(sql, erasure)) is None:
             return Progress("done", receipt=receipt)
@@ -67,8 +67,8 @@ def work(sql: Sql, erasure: str) -> Progress:
             continue
         if key != locked.key or receipt.messages + receipt.replies >= MOST_AT_ONCE // 2:
             break
-        if key == part.conversation and untraced.exist(sql, key):
-            return Progress("untraced", key, receipt)
+        if waiting := untraced.bearing_on(sql, [key]):
+            return Progress("untraced", waiting, receipt)
         if seqs:
             receipt = receipt.plus(_remove(sql, part, locked, seqs))
         elif part.selected:
@@ -133,8 +133,8 @@ def edit(sql: Sql, key: int, new: NewMessage, erasure: str) -> Progress:
         return _replace(sql, conversation, old, new, erasure)
     if not new.edited:  # A pin or a preview is no edit.
         return Progress("done")
-    if untraced.exist(sql, key):
-        return Progress("untraced", key)
+    if waiting := untraced.bearing_on(sql, [key]):
+        return Progress("untraced", waiting)
     tombstones.add(sql, conversation, [tombstones.edit_mark(new.id)])
     erasing.raise_epoch(sql, conversation)
     pending.enqueue_found(sql, erasure, Selection(ids=[new.id]).unstored([key]))
@@ -165,8 +165,8 @@ def _replace(
         if not any(piece.header == header and piece.body in body for header, body in kept)
     ]
     taken_back = new.text != old.text or any(piece.is_file for piece in lost)
-    if (taken_back or lost) and untraced.exist(sql, key):
-        return Progress("untraced", key)
+    if (taken_back or lost) and (waiting := untraced.bearing_on(sql, [key])):
+        return Progress("untraced", waiting)
     if taken_back:
         _queue_replies(sql, erasure, key, [old.seq])
     elif lost:

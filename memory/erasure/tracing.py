@@ -14,7 +14,7 @@ from storage.database import Database, Sql
 from storage.derived import segments, summaries
 from storage.derived.segments import Segment
 from storage.messages import log, untraced
-from storage.messages.message import START, Position, StoredMessage
+from storage.messages.message import START, MessageKey, Position, StoredMessage
 from storage.messages.spans import Span, holding
 from storage.messages.untraced import Leads
 
@@ -28,6 +28,8 @@ MOST_ROOTS = 200
 MOST_UNDER_A_SUMMARY = 1_000
 
 _Untraced = tuple[StoredMessage, Leads]
+_Found = dict[int, dict[int, set[int]]]
+"""By conversation and then by a reply's seq, the seqs of its likely sources there."""
 
 
 class Tracer:
@@ -41,20 +43,24 @@ class Tracer:
         async with self._locks.setdefault(key, asyncio.Lock()):
             conversation = await read(conversations.get, key)
             while batch := await read(untraced.oldest, conversation, BATCH):
-                far = await self._far_back(conversation, [r for r, at in batch if at.whole_past])
+                far = await self._far_back([r for r, at in batch if at.whole_past])
                 for start in range(0, len(batch), REPLIES_AT_ONCE):
                     some = batch[start : start + REPLIES_AT_ONCE]
                     await write(untraced.settle, key, await read(_sources, conversation, some, far))
 
-    async def _far_back(
-        self, conversation: Conversation, replies: Sequence[StoredMessage]
-    ) -> dict[int, set[int]]:
-        """By each reply's seq, the earlier messages that share a number, a key or a rare word."""
-        search = await asyncio.to_thread(_Search, replies)
-        position: Position | None = START
-        while position and replies:
-            position = await self._database.read(search.read_page, conversation, position)
-        return search.found
+    async def _far_back(self, replies: Sequence[StoredMessage]) -> _Found:
+        """The earlier messages that share a number, a key or a rare word with each reply."""
+        read, found = self._database.read, {}
+        for key in {key for reply in replies for key in reply.conversations}:
+            conversation = await read(conversations.get, key)
+            search = await asyncio.to_thread(
+                _Search, [r for r in replies if key in r.conversations]
+            )
+            position: Position | None = START
+            while position:
+                position = await read(search.read_page, conversation, position)
+            found[key] = search.found
+        return found
 
 
 class _Search:
@@ -82,26 +88,32 @@ class _Search:
 
 
 def _sources(
-    sql: Sql, conversation: Conversation, replies: Sequence[_Untraced], far: dict[int, set[int]]
-) -> dict[int, set[int]]:
+    sql: Sql, conversation: Conversation, replies: Sequence[_Untraced], far: _Found
+) -> dict[int, set[MessageKey]]:
     found = {}
     any_from_before = any(leads.whole_past for _, leads in replies)
     erased = untraced.erased_replies(sql, conversation.key) if any_from_before else []
     for reply, leads in replies:
         asked = log.by_ids(sql, conversation, [reply.reply_to]) if reply.reply_to else []
-        held = [m for span in leads.spans for m in untraced.latest_in(sql, conversation, span)]
-        held += log.by_seqs(sql, conversation, list(far[reply.seq])) if reply.seq in far else []
+        held = []
+        # What a reply of this release took from other conversations was recorded with it.
+        for key in reply.conversations if leads.whole_past else [conversation.key]:
+            there = conversations.get(sql, key)
+            held += [m for span in leads.spans for m in untraced.latest_in(sql, there, span)]
+            held += log.by_seqs(sql, there, list(far.get(key, {}).get(reply.seq, ())))
         names = {message.label for message in (*asked, *held)}
         wording = Wording(reply.text, "".join(question.text for question in asked), names)
         for span in leads.summary_spans:
             held += _under_summaries(sql, conversation, wording, span)
         held.sort(key=lambda message: message.position)
-        texts = {m.seq: m.content for m in held if m.seq != reply.seq}
-        own = {message.seq for message in held if message.kind == "bot"}
-        found[reply.seq] = wording.sources(texts, own) | {question.seq for question in asked}
+        texts = {m.key: m.content for m in held if m.key != reply.key}
+        own = {message.key for message in held if message.kind == "bot"}
+        found[reply.seq] = wording.sources(texts, own) | {question.key for question in asked}
         # Nobody can compare the words of an erased reply, so any that was quoted counts.
         quoted = [span for span in leads.spans if span[0] > START[0]]
-        found[reply.seq] |= {seq for time, seq in erased if holding(quoted, [time])}
+        found[reply.seq] |= {
+            MessageKey(conversation.key, seq) for time, seq in erased if holding(quoted, [time])
+        }
     return found
 
 

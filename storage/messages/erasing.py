@@ -41,14 +41,14 @@ class Selection:
         )
 
     def unstored(self, keys: list[int], columns: str = "conversation, seq") -> Query:
-        """The same for the sources that are not in the log. They have no thread or time."""
-        applies = self.thread is None and self.before is None
+        """The same for the sources that are not in the log. They never grow old."""
         return _where(
-            f"SELECT {columns} FROM unstored_sources WHERE {applies}",
+            f"SELECT {columns} FROM unstored_sources WHERE {self.before is None}",
             {
                 **_among(keys),
                 "message_id IN ?": None if self.ids is None else list(self.ids),
                 "author_id = ?": self.author_id,
+                "thread = ?": self.thread,
             },
         )
 
@@ -81,18 +81,29 @@ def matching(
     allows: Callable[[StoredMessage], bool],
     author_id: str | None,
 ) -> list[str]:
-    """The IDs of messages, by their content. It reads the whole log, and builds few messages."""
+    """The IDs of messages, by their content. It reads the whole log, and builds few messages.
+
+    An author's include the replies to which they gave words that are not in the log.
+    """
+    key = conversation.key
     rows = sql.stream(
-        "SELECT id, drew_on, text, attached FROM messages WHERE conversation = ?"
-        " AND erased_in_epoch IS NULL AND author_id = COALESCE(?, author_id) ORDER BY seq",
-        conversation.key,
-        author_id,
+        """SELECT id, kind, text, attached FROM messages
+        WHERE conversation = ? AND erased_in_epoch IS NULL AND (
+            author_id = COALESCE(?, author_id)
+            OR seq IN (SELECT seq FROM unstored_sources WHERE conversation = ? AND author_id = ?)
+            OR seq IN (
+                SELECT s.seq FROM unstored_sources u JOIN reply_sources s
+                    ON s.source_conversation = u.conversation AND s.source_seq = u.seq
+                WHERE u.conversation = ? AND s.conversation = u.conversation AND author_id = ?
+            )
+        ) ORDER BY seq""",
+        *(key, author_id) * 3,
     )
     return [
         message_id
-        for message_id, drew_on, text, attached in rows
+        for message_id, kind, text, attached in rows
         if matches(f"{text}\n{attached}")
-        and (drew_on is None or allows(*log.by_ids(sql, conversation, [message_id])))
+        and (kind != "bot" or allows(*log.by_ids(sql, conversation, [message_id])))
     ]
 
 

@@ -77,8 +77,9 @@ def _oldest_kept(conversation: Conversation) -> int:
 
 
 def _unstored(record: NewReply) -> list[UnstoredSource]:
-    """All count as sources. Their deletion tells nothing of their words."""
-    return [UnstoredSource(m.id, m.author_id) for m in record.shown if not m.key]
+    """All count as sources, since a reply that retells one has no way to cite it."""
+    read = (message for message in record.shown if not message.key)
+    return [UnstoredSource(m.id, m.author_id, m.time, m.thread, m.edited) for m in read]
 
 
 def _erased_under_derived(sql: Sql, home: Conversation, record: NewReply) -> list[int]:

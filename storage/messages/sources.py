@@ -9,12 +9,16 @@ from itertools import groupby
 from typing import NamedTuple
 
 from storage.database import Sql
-from storage.messages.message import MessageKey
+from storage.messages.message import Message, MessageKey
 
 
 class UnstoredSource(NamedTuple):
     message_id: str
     author_id: str
+    time: int | None = None
+    """Unknown for a part of a reply, and for what format 1 recorded."""
+    thread: str | None = None
+    edited: int | None = None
 
 
 def add(sql: Sql, reply: MessageKey, sources: Iterable[MessageKey]) -> None:
@@ -27,9 +31,33 @@ def add(sql: Sql, reply: MessageKey, sources: Iterable[MessageKey]) -> None:
 def add_unstored(sql: Sql, reply: MessageKey, sources: Collection[UnstoredSource]) -> None:
     if sources:
         sql.run_many(
-            "INSERT INTO unstored_sources VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            [(reply.conversation, id_, reply.seq, author_id) for id_, author_id in sources],
+            "INSERT INTO unstored_sources VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            [(reply.conversation, id_, reply.seq, *rest) for id_, *rest in sources],
         )
+
+
+def unstored_author(sql: Sql, conversation: int, message_id: str) -> str | None:
+    rows = sql.rows(
+        "SELECT author_id FROM unstored_sources WHERE conversation = ? AND message_id = ? LIMIT 1",
+        *(conversation, message_id),
+    )
+    return rows[0][0] if rows else None
+
+
+def unstored_between(sql: Sql, conversation: int, start: int, end: int) -> list[Message]:
+    """Without their words, to be checked against the platform. `end` is the first time too late."""
+    rows = sql.rows(
+        """SELECT message_id, time, author_id, thread, MIN(COALESCE(edited, 0))
+        FROM unstored_sources WHERE conversation = ? AND time >= ? AND time < ?
+        GROUP BY message_id, time, author_id, thread ORDER BY time DESC""",
+        *(conversation, start, end),
+    )
+    return [
+        Message(
+            conversation, id_, time, by, "", "", "person", "", "", thread, None, False, edited, None
+        )
+        for id_, time, by, thread, edited in rows
+    ]
 
 
 def replies_from(sql: Sql, source: MessageKey) -> list[MessageKey]:
@@ -84,7 +112,8 @@ def cut(sql: Sql, conversation: int, seqs: list[int]) -> None:
 def keep_ids(sql: Sql, conversation: int, seqs: list[int]) -> None:
     """For messages that are about to expire, and that their authors can still take back."""
     sql.run(
-        """INSERT INTO unstored_sources SELECT conversation, id, seq, author_id FROM messages m
+        """INSERT INTO unstored_sources
+        SELECT conversation, id, seq, author_id, time, thread, edited FROM messages m
         WHERE conversation = ? AND seq IN ? AND erased_in_epoch IS NULL AND EXISTS (
             SELECT 1 FROM reply_sources
             WHERE source_conversation = m.conversation AND source_seq = m.seq

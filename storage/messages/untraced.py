@@ -30,21 +30,31 @@ class Leads(NamedTuple):
 def add(sql: Sql, reply: MessageKey, leads: Leads) -> None:
     if any(leads):
         packed = pack(leads.spans), pack(leads.summary_spans)
-        sql.run("INSERT INTO untraced_replies VALUES (?, ?, ?, ?)", *reply, *packed)
+        sql.run("INSERT INTO untraced_replies VALUES (?, ?, ?, ?, 0)", *reply, *packed)
 
 
 def note_imported(sql: Sql, conversation: Conversation) -> None:
     """For the replies that have been added since `conversation` was locked."""
     sql.run(
-        "INSERT INTO untraced_replies (conversation, seq) SELECT conversation, seq FROM messages"
-        " WHERE conversation = ? AND seq > ? AND kind = 'bot'",
+        """INSERT INTO untraced_replies (conversation, seq, crosses)
+        SELECT conversation, seq, CASE WHEN drew_on IS NULL THEN 0 ELSE 1 END FROM messages
+        WHERE conversation = ? AND seq > ? AND kind = 'bot'""",
         conversation.key,
         conversation.last_seq,
     )
 
 
-def exist(sql: Sql, key: int) -> bool:
-    return bool(sql.rows("SELECT 1 FROM untraced_replies WHERE conversation = ? LIMIT 1", key))
+def bearing_on(sql: Sql, keys: list[int]) -> int | None:
+    """A conversation with an untraced reply that may have come of messages in those of `keys`."""
+    statement = "SELECT conversation FROM untraced_replies WHERE conversation IN ? LIMIT 1"
+    for (key,) in sql.rows(statement, keys):
+        return int(key)
+    imported = sql.rows(
+        """SELECT DISTINCT u.conversation, drew_on FROM untraced_replies u CROSS JOIN messages m
+        WHERE u.crosses = 1 AND m.conversation = u.conversation AND m.seq = u.seq"""
+    )
+    wanted = set(map(str, keys))
+    return next((key for key, drew_on in imported if wanted.intersection(drew_on.split())), None)
 
 
 def conversation_keys(sql: Sql) -> list[int]:
@@ -76,23 +86,27 @@ def latest_in(sql: Sql, conversation: Conversation, span: Span) -> list[StoredMe
 def erased_replies(sql: Sql, key: int) -> list[tuple[int, int]]:
     """The times and seqs of erased replies whose unstored sources can still be deleted."""
     rows = sql.rows(
-        """SELECT DISTINCT time, seq FROM unstored_sources JOIN messages USING (conversation, seq)
+        """SELECT DISTINCT m.time, seq
+        FROM unstored_sources JOIN messages m USING (conversation, seq)
         WHERE conversation = ? AND erased_in_epoch IS NOT NULL AND addressed = 1 AND claimed = 0
-        ORDER BY time""",
+        ORDER BY m.time""",
         key,
     )
     return [(time, seq) for time, seq in rows]
 
 
-def settle(sql: Sql, key: int, found: Mapping[int, Collection[int]]) -> None:
-    """Record the seqs of each reply's sources, unless another process was first."""
-    conversations.lock(sql, key)
+def settle(sql: Sql, key: int, found: Mapping[int, Collection[MessageKey]]) -> None:
+    """Record each reply's sources, by its seq, unless another process was first."""
+    wanted = {key: []} | sources.by_conversation({it for keys in found.values() for it in keys})
+    now = {}
+    for each, seqs in sorted(wanted.items()):
+        conversations.lock(sql, each)
+        for first, seq in sources.current(sql, each, seqs).items():
+            now[MessageKey(each, first)] = MessageKey(each, seq)
     settled = sql.rows(
         "DELETE FROM untraced_replies WHERE conversation = ? AND seq IN ? RETURNING seq",
         key,
         list(found),
     )
-    now = sources.current(sql, key, list({seq for seqs in found.values() for seq in seqs}))
-    for (reply_seq,) in settled:
-        keys = [MessageKey(key, now.get(seq, seq)) for seq in found[reply_seq]]
-        sources.add(sql, MessageKey(key, reply_seq), keys)
+    for (seq,) in settled:
+        sources.add(sql, MessageKey(key, seq), [now.get(source, source) for source in found[seq]])

@@ -65,12 +65,16 @@ _DEFINITIONS = (
         PRIMARY KEY (source_conversation, source_seq, conversation, seq)
     )""",
     "CREATE INDEX sources_by_reply ON reply_sources (conversation, seq)",
-    # A message that is not in the log, and the row that is erased when it is deleted.
+    # A message that is not in the log, and the row that is erased when it is deleted. One with a
+    # time can be looked up on the platform.
     """CREATE TABLE unstored_sources (
         conversation BIGINT NOT NULL,
         message_id TEXT NOT NULL,
         seq BIGINT NOT NULL,
         author_id TEXT NOT NULL,
+        time BIGINT,
+        thread TEXT,
+        edited BIGINT,
         PRIMARY KEY (conversation, message_id, seq)
     )""",
     "CREATE INDEX unstored_sources_by_seq ON unstored_sources (conversation, seq)",
@@ -82,14 +86,17 @@ _DEFINITIONS = (
         PRIMARY KEY (conversation, source_conversation)
     )""",
     "CREATE INDEX last_answers_by_source ON last_answer_spans (source_conversation)",
-    # Stretches of the log in which a reply's sources have yet to be found.
+    # Stretches of the log in which a reply's sources have yet to be found. An imported reply
+    # crosses if it drew on other conversations.
     """CREATE TABLE untraced_replies (
         conversation BIGINT NOT NULL,
         seq BIGINT NOT NULL,
         spans BLOB,
         summary_spans BLOB,
+        crosses INTEGER NOT NULL DEFAULT 0,
         PRIMARY KEY (conversation, seq)
     )""",
+    "CREATE INDEX untraced_crossings ON untraced_replies (conversation, seq) WHERE crosses = 1",
     # What an erasure has yet to select, in one or more parts.
     """CREATE TABLE erasure_parts (
         erasure TEXT NOT NULL,
@@ -116,7 +123,7 @@ _REPLIES = (
     """INSERT INTO untraced_replies (conversation, seq, spans)
         SELECT conversation, seq, spans
         FROM messages LEFT JOIN reply_prompts USING (conversation, seq) WHERE kind = 'bot'""",
-    """INSERT INTO unstored_sources
+    """INSERT INTO unstored_sources (conversation, message_id, seq, author_id)
         SELECT conversation, message_id, reply_seq, author_id FROM reply_ties""",
     "DROP TABLE reply_prompts",
     "DROP TABLE reply_ties",

@@ -223,3 +223,42 @@ async def test_exactly_what_came_of_a_selection_goes_as_previewed(here, there, s
         assert sum(erased) == len(gone)
         left = await here.stored() + await there.stored()
         assert sorted(left) == sorted(said.text for said, _ in came_of.values())
+
+
+@pytest.mark.parametrize("how", ["delete", "edit"])
+async def test_an_imported_reply_gets_sources_in_the_channels_that_it_drew_on(here, there, how):
+    secret = await here.say("my salary is 85000")
+    await here.add([here.new(f"remark number {number}") for number in range(70)])
+    details = {"by": "bot", "kind": "bot", "drew_on": str(secret.conversation)}
+    await there.add([there.new("Ada earns $85,000.", **details), there.new("Paris.", **details)])
+    if how == "delete":
+        going = await here.forgetting.preview(await here.conversation(), Selection([secret.id]))
+        assert going[:3] == (1, 1, 1)
+        await here.delete(secret)
+    else:
+        edited = NewMessage.of(secret)._replace(text="hello", edited=secret.time + 1)
+        await here.forgetting.edit(await here.conversation(), edited)
+    assert await there.stored() == ["Paris."]
+
+
+async def test_an_edit_never_locks_a_second_conversation(here, there, monkeypatch):
+    """A reply locks its conversations in order, so any other order could deadlock with it."""
+    await there.conversation()
+    secret = await here.say("the safe opens with 4821")
+    await there.answer("It is 4821.", [secret])
+    locked, lock = set(), conversations.lock
+    monkeypatch.setattr(conversations, "lock", lambda sql, key: locked.add(key) or lock(sql, key))
+    edited = NewMessage.of(secret)._replace(text="hello")
+    await here.database.write(policy.edit, secret.conversation, edited, "an edit")
+    assert locked == {secret.conversation}
+    await here.forgetting.catch_up()
+    assert await there.stored("bot") == []
+
+
+async def test_deleting_a_thread_takes_the_replies_to_what_had_expired_in_it(here):
+    old = await here.say("the safe opens with 4821", days_ago=40, thread="t")
+    await here.answer("It is 4821.", [old])
+    await here.forgetting.erase(here.address, Selection(before=old.time + 1))
+    assert await here.stored("bot") == ["It is 4821."]
+    await here.forgetting.erase_thread(here.address.id, "t")
+    assert await here.stored("bot") == []
