@@ -109,9 +109,13 @@ def notes(sql: Sql, conversation: Conversation, limit: int) -> list[StoredMessag
 
 def notes_of_each(sql: Sql, conversation: Conversation, limit: int) -> list[StoredMessage]:
     """Newest first. If there are too many, those who wrote the most lose their oldest."""
+    # Without MATERIALIZED, SQLite reads the whole channel in order of author.
     rest = """seq IN (
-        SELECT seq FROM messages
-        WHERE conversation = ? AND erased_in_epoch IS NULL AND kind = 'note'
+        WITH notes AS MATERIALIZED (
+            SELECT seq, author_id, time FROM messages
+            WHERE conversation = ? AND erased_in_epoch IS NULL AND kind = 'note' ORDER BY time DESC
+        )
+        SELECT seq FROM notes
         ORDER BY ROW_NUMBER() OVER (PARTITION BY author_id ORDER BY time DESC), time DESC LIMIT ?
     )"""
     found = select(sql, conversation, rest, conversation.key, limit)
