@@ -54,9 +54,13 @@ class Backend:
         """At least one event for every chunk, so that the caller sees each sign of life."""
         chat = self._responses if options.responses_api else self._chat
         model: Runnable[LanguageModelInput, AIMessage] = chat
-        if options.tools:
-            model = chat.bind_tools([*map(to_function, options.tools)])
-        chunks = model.astream([*map(to_message, turns)], **self.provider.parameters(options))
+        parameters, tools = self.provider.parameters(options), [*map(to_function, options.tools)]
+        if tools and "extra_body" in parameters:
+            # They are in OpenAI's form already, and the libraries would convert them twice more.
+            parameters["extra_body"]["tools"] = tools
+        elif tools:
+            model = chat.bind_tools(tools)
+        chunks = model.astream([*map(to_message, turns)], **parameters)
         reader = ChunkReader()
         async with aclosing(cast(AsyncGenerator[AIMessage], chunks)) as opened:
             try:

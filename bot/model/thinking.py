@@ -1,7 +1,7 @@
 """Keeps a model's inline reasoning out of its streamed answer."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 # Markers that only ever mean reasoning, each with the one that closes it.
 _MARKERS = {
@@ -19,22 +19,28 @@ _MARKERS = {
 # An answer may well hold these as XML, so they mean reasoning only at its very start.
 _LEADING_MARKERS = {f"<{word}>": f"</{word}>" for word in ("thinking", "thought", "reasoning")}
 _CLOSING = _MARKERS | _LEADING_MARKERS
-_TAGS = (*_CLOSING, *_CLOSING.values())
-_TAG = re.compile("|".join(map(re.escape, _TAGS)))
 # Names of models whose chat templates usually put the opening tag in the prompt.
 LIKELY_TO_OMIT_OPENING = re.compile(r"\br1\b|qwq|thinking", re.IGNORECASE)
 
 
-def partial_marker(text: str, markers: Iterable[str]) -> int:
-    """Where the text ends in what may be the start of a marker, or else its length."""
-    earliest = len(text)
-    for marker in markers:
-        at = text.find(marker[0], max(len(text) - len(marker), 0))
-        while at >= 0 and not marker.startswith(text[at:]):
-            at = text.find(marker[0], at + 1)
-        if at >= 0:
-            earliest = min(earliest, at)
-    return earliest
+class Openings:
+    """Finds where markers begin, or may be about to."""
+
+    def __init__(self, markers: Collection[str]) -> None:
+        self.whole = re.compile("|".join(map(re.escape, markers)) or "(?!)")
+        self._starts = {marker[:end] for marker in markers for end in range(1, len(marker) + 1)}
+        self._first = re.compile("|".join({re.escape(marker[0]) for marker in markers}) or "(?!)")
+        self._longest = max(map(len, markers), default=0)
+
+    def partial(self, text: str, start: int) -> int:
+        """Where the text ends in what may be the start of a marker, or else its length."""
+        for first in self._first.finditer(text, max(start, len(text) - self._longest)):
+            if text[first.start() :] in self._starts:
+                return first.start()
+        return len(text)
+
+
+_TAGS = Openings((*_CLOSING, *_CLOSING.values()))
 
 
 class ThinkFilter:
@@ -56,7 +62,7 @@ class ThinkFilter:
 
     def feed(self, chunk: str) -> str:
         text, visible, position = self._held + chunk, "", 0
-        for tag in _TAG.finditer(text):
+        for tag in _TAGS.whole.finditer(text):
             if self._awaited:
                 if tag[0] == self._awaited:
                     self._awaited, position = None, tag.end()
@@ -74,7 +80,7 @@ class ThinkFilter:
                 continue
             self._doubtful, position = None, tag.end()
 
-        end = position + partial_marker(text[position:], _TAGS)
+        end = _TAGS.partial(text, position)
         self._held = text[end:]
         if end:
             self._previous = text[end - 1]

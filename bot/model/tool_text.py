@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
-from bot.model.thinking import partial_marker
+from bot.model.thinking import Openings
 from memory.model import ToolCall, Turn
 
 _ANSWER_NOW = "No more lookups are possible. Answer my question now, in words, from what you have."
@@ -69,30 +70,25 @@ class ToolSyntaxFilter:
     """
 
     def __init__(self, tools: Collection[str]) -> None:
-        self._openings = (*_CALL_OPENINGS, *(f"[{name}(" for name in tools)) if tools else ()
-        names = "|".join(map(re.escape, tools))
-        self._call = re.compile(
-            rf"""name["']?\s*[:=]\s*["']({names})["'](>|,\s*"(arguments|parameters)")"""
-            rf"|(^\[|[\]>=]|call:|functions\.|_code\n)({names})\s*[({{<>\[:`]"
-            r"|^(<tool_call>|<\|tool_call|\[TOOL_CALLS\])\s*(\{|$)"
-        )
+        self._openings, self._call = _syntax_of(frozenset(tools))
+        self._has_tools = bool(tools)
         self._held = ""
 
     def feed(self, chunk: str) -> str:
         text, position = self._held + chunk, 0
-        while starts := [at for each in self._openings if (at := text.find(each, position)) >= 0]:
-            end = min(starts)
+        while opening := self._openings.whole.search(text, position):
+            end = opening.start()
             if len(text) - end < _NAMED_WITHIN or self._is_call(text[end:]):
                 break
             position = end + 1
         else:
-            end = position + partial_marker(text[position:], self._openings)
+            end = self._openings.partial(text, position)
         self._held = text[end:]
         return text[:end]
 
     @property
     def holds_a_call(self) -> bool:
-        return bool(self._openings) and self._is_call(self._held)
+        return self._has_tools and self._is_call(self._held)
 
     def finish(self) -> str:
         """What was held back and turned out to be part of the answer."""
@@ -100,3 +96,15 @@ class ToolSyntaxFilter:
 
     def _is_call(self, text: str) -> bool:
         return bool(self._call.search(text[:_NAMED_WITHIN]))
+
+
+@lru_cache(maxsize=16)
+def _syntax_of(tools: frozenset[str]) -> tuple[Openings, re.Pattern[str]]:
+    """How a call of one of them may begin, and what shows that it is one."""
+    openings = (*_CALL_OPENINGS, *(f"[{name}(" for name in tools)) if tools else ()
+    names = "|".join(map(re.escape, tools))
+    return Openings(openings), re.compile(
+        rf"""name["']?\s*[:=]\s*["']({names})["'](>|,\s*"(arguments|parameters)")"""
+        rf"|(^\[|[\]>=]|call:|functions\.|_code\n)({names})\s*[({{<>\[:`]"
+        r"|^(<tool_call>|<\|tool_call|\[TOOL_CALLS\])\s*(\{|$)"
+    )
