@@ -90,6 +90,7 @@ def _newest_first(
 def _take(
     candidates: Iterable[StoredMessage], question: Message, tokens: int, longest: int | None
 ) -> list[Quote]:
+    """`candidates` are newest first, but for the question's thread."""
     budget = Budget(tokens)
     candidates = _once_each(candidates)
     taken: list[Quote] = []
@@ -107,6 +108,8 @@ def _take(
         if not quote.text or not budget.take(quote):
             break
         taken.append(quote)
+    if question.thread is None:
+        return taken[::-1]
     return sorted(taken, key=lambda quote: _reading_order(quote.message, question))
 
 

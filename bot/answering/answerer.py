@@ -165,12 +165,12 @@ class Answerer:
 
     def _searching(self, model: ChatModel, plan: Plan, at_most: int | None) -> Searching:
         services, scope, question = self.services, self.scope, plan.question.message
-        ignored = [question.key] if question.key else []
-        held = {*whole_messages(plan.context.quotes()), *ignored}
-        markers, zone = Markers(plan.prompt.citable), self.asker.zone
-        toolbox = Toolbox(services.reader, scope, zone, markers, question.author_id, held, ignored)
         is_offered = model.takes_tools and services.memory.choice(scope.home).type is auto.TYPE
         rounds = services.settings.search_rounds - self._rounds_used if is_offered else 0
+        ignored = [question.key] if question.key else []
+        held = {*whole_messages(plan.context.quotes() if rounds else ()), *ignored}
+        markers, zone = Markers(plan.prompt.citable), self.asker.zone
+        toolbox = Toolbox(services.reader, scope, zone, markers, question.author_id, held, ignored)
         window = int(min(model.context_tokens, at_most or model.context_tokens) * USABLE_SHARE)
         return Searching(list(plan.prompt.turns), toolbox, window, rounds, plan.prompt.tokens)
 

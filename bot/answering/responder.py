@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 
 from adapters.platform import Audience, Platform, PlatformError, Reply
 from adapters.posts import Post
@@ -28,6 +29,7 @@ from bot.limits.scopes import scope_for
 from bot.runtime.queues import Queues
 from bot.runtime.services import Services
 from bot.runtime.tasks import Tasks
+from memory.recall.cache import compute
 from storage import clock, conversations, leases
 from storage.conversations import Conversation
 from storage.database import StorageError
@@ -42,6 +44,8 @@ logger = logging.getLogger(__name__)
 MOST_IN_FLIGHT = 2_000
 MOST_IN_ONE_QUEUE = 200
 STILL_WORTH_ANSWERING = 30 * clock.MINUTE
+# In tokens. Finding the sources of a reply to a longer prompt would stall the other replies.
+LONG_PROMPT = 10_000
 _DIRECT = "direct"
 
 
@@ -173,7 +177,10 @@ class Responder:
             choice = services.memory.choice(answer.plan.loaded.conversation)
             bot, thread = question.platform.me, question.post.answer_thread
             seconds = time.monotonic() - started
-            record = record_of(answer, bot, reply.message_ids, thread, choice, seconds)
+            record = await compute(
+                partial(record_of, answer, bot, reply.message_ids, thread, choice, seconds),
+                heavy=answer.plan.prompt.tokens > LONG_PROMPT,
+            )
         await services.database.write(
             questions.settle, question.job, services.leases.owner, reply.message_ids, record
         )

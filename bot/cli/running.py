@@ -66,6 +66,7 @@ async def run(settings: Settings) -> None:
             async with open_services(settings) as services:
                 await services.warm_up()
                 tuning.shorten_collections()
+                tuning.return_freed_memory()
                 if await serve(services, platforms, stop):
                     return
         except (SettingsError, StorageError) as error:

@@ -29,10 +29,9 @@ def shorten_collections() -> None:
     gc.set_threshold(3_000, 2, YOUNG_COLLECTIONS_TO_A_FULL_ONE)
     # Python goes by objects made less objects freed, so under steady load the young pile up.
     _repeat(lambda: gc.collect(1), YOUNG_COLLECTION_SECONDS)
-    _return_freed_memory()
 
 
-def _return_freed_memory() -> None:
+def return_freed_memory() -> None:
     """glibc keeps the gaps between live blocks, and indexes that come and go leave ever more."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

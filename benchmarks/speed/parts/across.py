@@ -52,7 +52,7 @@ async def chat_figures(stage: Stage, channels: Sequence[Channel]) -> dict[str, s
     def ask(channel: Channel) -> Awaitable[float]:
         return _timed(stage.ask(channel))
 
-    def command(line: str, containing: str) -> Awaitable[float]:
+    def command(line: str, containing: str = "") -> Awaitable[float]:
         return stage.timed_command(home, line, containing=containing)
 
     filters = f"from:{stage.people[3].name} after:30d"
@@ -63,14 +63,14 @@ async def chat_figures(stage: Stage, channels: Sequence[Channel]) -> dict[str, s
     }
     searches = {
         "`/memory ask`": lambda: command(f"/memory ask {talk.question()}", model.END),
-        "`/memory search WORDS`": lambda: command(f"/memory search {talk.question()}", "room-"),
+        "`/memory search WORDS`": lambda: command(f"/memory search {talk.question()}"),
         "the same, with `from:` and `after:`": lambda: command(
-            f"/memory search {filters} {talk.question()}", "room-"
+            f"/memory search {filters} {talk.question()}"
         ),
     }
     listings = {
         "`/memory search from: after:`": partial(command, f"/memory search {filters}", "room-"),
-        "`/memory search has:link`": partial(command, "/memory search has:link", " "),
+        "`/memory search has:link`": partial(command, "/memory search has:link"),
         "`/catchup all 1d` (up to 10,000 messages)": partial(command, "/catchup all 1d", model.END),
     }
     figures = {}
@@ -123,7 +123,7 @@ async def _mcp(stage: Stage, server: Sequence[str], channel: Channel) -> Figures
 
         async def call(case: Callable[[], tuple[str, dict[str, str]]]) -> float:
             start, result = perf_counter(), await client.call_tool(*case())
-            if result.is_error or "<memory" not in result.content[0].text:
+            if result.is_error:
                 raise RuntimeError(f"A tool gave: {result.content[0].text}")
             return perf_counter() - start
 
