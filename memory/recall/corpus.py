@@ -119,8 +119,9 @@ class Corpus:
 
         def first(shard: Shard, own: Ints, start: int) -> Ints:
             ids = shard[column][own]
-            found = shard.postings.first(ids ^ flip)
-            same = (ids > 0) & (found >= 0) & (shard["channel"][found] == shard["channel"][own])
+            found = np.full(len(own), -1)
+            found[ids > 0] = shard.postings.first(ids[ids > 0] ^ flip)
+            same = (found >= 0) & (shard["channel"][found] == shard["channel"][own])
             return np.where(same, found + start, -1)
 
         return self._if_visible(self._gather(rows, first))

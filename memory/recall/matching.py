@@ -28,8 +28,10 @@ DAYS_AFTER = 5
 DAYS_BEFORE = 1.7
 JUST_OUTSIDE = 0.8
 MOST_DEVIATIONS = 8
+# Of a word's local vector, for the words that have none.
 USUAL_LENGTH = 12
 FULL = 255
+_AFTER_LATIN = "\u0250"
 
 
 class _Hits(NamedTuple):
@@ -52,12 +54,11 @@ class Matches:
     def __init__(self, corpus: Corpus, question: ParsedQuery, embedder: Embedder) -> None:
         self._corpus = corpus
         self.question = question
-        self._period = question.period
         words = list(question.words)
         word_vectors = embedder.embed(words)
         # The local model spells other scripts out letter by letter, so that to it any two texts
         # in one of them are alike.
-        known = np.array([word.isascii() for word in words], bool)
+        known = np.array([max(word) < _AFTER_LATIN for word in words], bool)
         word_vectors[~known] = 0
         self.word_vectors = unit(word_vectors)
         self.strength = self._match(words, embedder)
@@ -94,16 +95,16 @@ class Matches:
         scores += words * (4 / max(words.max(), 1e-9))
         for spoke in self.spoke[:1]:
             scores += spoke[:-1]
-        if self._period:
+        if self.question.period:
             scores += 4 * self.closeness_in_time(self._corpus.column("time"))
         scores += np.minimum(self._corpus.column("words"), 20) * np.float32(0.04)
         return scores
 
     def closeness_in_time(self, times: Ints) -> Floats:
-        if not self._period:
+        if not (period := self.question.period):
             return np.zeros(len(times), np.float32)
-        early = (self._period.start - times).astype(np.float32) / (DAYS_BEFORE * clock.DAY)
-        late = (times - self._period.end).astype(np.float32) / (DAYS_AFTER * clock.DAY)
+        early = (period.start - times).astype(np.float32) / (DAYS_BEFORE * clock.DAY)
+        late = (times - period.end).astype(np.float32) / (DAYS_AFTER * clock.DAY)
         outside = np.maximum(early, late)
         return np.where(outside < 0, 1, JUST_OUTSIDE * np.exp(-np.clip(outside, 0, 30)))
 

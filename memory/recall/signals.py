@@ -108,10 +108,10 @@ def measure(
     heard[:AFTER] = exists[:AFTER]
     # A reply belongs to its parent's burst too.
     bursts = corpus.burst[[rows, np.where(heard[PARENT], window[PARENT], rows)]]
-    times, terms = corpus.at("time", rows), corpus.at("words", rows)
+    times, wordiness = corpus.at("time", rows), corpus.at("words", rows)
 
     strength = matches.strength.take(window, axis=1) * (_SHARES[:, None] * heard / FULL)
-    words = matches.weights @ strength[:, SELF] / (0.7 + 0.3 * terms / max(terms.mean(), 1))
+    words = matches.weights @ strength[:, SELF] / (0.7 + 0.3 * wordiness / max(wordiness.mean(), 1))
     words_nearby = matches.weights @ strength.max(axis=1)
     said_before = np.maximum(strength[:, BEFORE], strength[:, TWO_BEFORE])
     likeness = corpus.similarity(rows, matches.word_vectors.T).T
@@ -119,11 +119,9 @@ def measure(
     meaning[secondhand[CLOSE]] *= SECONDHAND_TRUST
     authors = corpus.at("author", window[:AFTER])
     answers = (kinds[BEFORE] & traits.ASKS > 0) & (authors[BEFORE] != authors[SELF])
-    replied = (
-        secondhand[AFTER]
-        & (kinds[AFTER] & traits.BY_BOT > 0)
-        & (kinds[SELF] & traits.SECONDHAND == 0)
-    )
+    replied = secondhand[AFTER] & ~secondhand[SELF] & (kinds[AFTER] & traits.BY_BOT > 0)
+    in_reply = matches.strength[:, window[AFTER]] * (replied / FULL)
+    phrases = matches.phrases[window[CLOSE]] * heard[CLOSE]
 
     people = len(question.people)
     spoke = np.array([mask[window[CLOSE]] for mask in matches.spoke], bool)
@@ -141,17 +139,12 @@ def measure(
         "words": _relative(words) * strength.max(initial=0),
         # A question of many words is answered over several messages; one of few, by a single one.
         "words_nearby": words_nearby * np.log1p(len(question.words)),
-        "phrases": matches.phrases[rows],
-        "phrases_nearby": (
-            matches.phrases[window[BEFORE : CLOSE.stop]] * heard[BEFORE : CLOSE.stop]
-        ).max(axis=0),
+        "phrases": phrases[SELF],
+        "phrases_nearby": phrases[BEFORE:].max(axis=0),
         # Where the local model cannot read the question, its words count in place of meaning.
         "unread_words": matches.unknown * _relative(words),
         "unread_words_nearby": matches.unknown * words_nearby,
-        "words_in_bots_reply": matches.weights
-        @ matches.strength[:, window[AFTER]]
-        * replied
-        / FULL,
+        "words_in_bots_reply": matches.weights @ in_reply,
         "words_first": matches.weights @ np.maximum(strength[:, SELF] - said_before, 0),
         "words_in_parent": matches.weights @ strength[:, PARENT],
         "words_in_burst": matches.burst_words[bursts].max(axis=0),
@@ -175,7 +168,7 @@ def measure(
         "length": np.log1p(corpus.at("length", rows)),
         "has_name": kinds[SELF] & traits.HAS_NAME > 0,
         "has_number": kinds[SELF] & traits.HAS_NUMBER > 0,
-        "wordy": np.minimum(terms, FEW_WORDS) / FEW_WORDS,
+        "wordy": np.minimum(wordiness, FEW_WORDS) / FEW_WORDS,
         "asks": kinds[SELF] & traits.ASKS > 0,
         "secondhand": secondhand[SELF],
         "same_thread": (corpus.at("thread", rows) == question.thread) & bool(question.thread),

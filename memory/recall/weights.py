@@ -7,7 +7,8 @@ import numpy as np
 from memory.recall.arrays import Floats, Mask
 
 FITTED = {
-    # The question's words: in the message, around it, in it before its neighbours, in its burst.
+    # The question's words: in the message, around it, in it before its neighbours, in its burst,
+    # and in the bot's reply to it.
     "words": 1.82,
     "words_nearby": 1.6,
     "words_first": 0.91,
@@ -51,11 +52,12 @@ CHOSEN = {
     "length": -0.25,
     # Only with the operator's embeddings model, which is worth more than the local one.
     "meaning_by_model": 1.0,
-    # The public data has no bot and no threads, so the behavioural tests set these.
+    # The public data has few bots and no threads, so the behavioural tests set these.
     "secondhand": -1.5,
     "words_in_parent": 1.5,
     "same_thread": 0.7,
-    # The channel: the question's words in its name or topic, "in name", and being the asker's.
+    # The channel: the question's words in its name or topic, or in any of its messages; being
+    # named as "in name"; and being the asker's.
     "words_in_channel": 3.0,
     "words_used_in_channel": 1.0,
     "named_channel": 4.0,
