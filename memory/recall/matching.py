@@ -161,7 +161,8 @@ class Matches:
         rarity = np.log((channels + 1) / (used.sum(axis=1) + 1))
         scores = self.weights * rarity @ used
         # This tells other channels apart. Against the asker's own, it would only favour size.
-        return np.where(self._corpus.is_home, scores.max(), scores)
+        scores[self._corpus.is_home] = scores.max()
+        return np.asarray(scores)
 
     def _score_bursts(self, stated: Floats, counts: Floats) -> Floats:
         """BM25, with each burst as one document, in standard deviations above the usual."""

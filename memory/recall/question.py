@@ -38,6 +38,7 @@ _POINTS_BACK = re.compile(
     r"^(?:and|but|so|also|what about|how about)\b|\b(?:it|that|this|there|then|those|them|they|he"
     r"|she|him|his|her|their|else|more)\b"
 )
+_JUST_NOW = re.compile(r"\b(?:just|above|so far|going on|(?:this|the|our) (?:conversation|chat))\b")
 _AFTER_WHAT = re.compile(r"\bwhat (\w+)")
 _BOTS_WORDS = re.compile(
     r"\b(?:did(?:n't)? you|you(?:'ve| have)? (?:\w\w+[^e\W]ed|said|told|gave|wrote|made|sent))\b"
@@ -90,6 +91,8 @@ def leans_on_recent_talk(text: str) -> bool:
     """Whether it says too little to stand alone, as with "any thoughts?" or "is that wise?"."""
     folded = fold(abridge(text))
     words = set(split_words(folded)) - SMALL_TALK
+    if _JUST_NOW.search(folded) or FRAMING.issuperset(map(stem, words)):
+        return True
     return len(words) <= (2 * ENOUGH_WORDS if _POINTS_BACK.search(folded) else 1)
 
 

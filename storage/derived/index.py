@@ -70,6 +70,9 @@ class Block(NamedTuple):
     def without(self, erasures: Sequence[Erasure]) -> "Block":
         return self.where(~np.isin(self.passages["seq"], [erasure.seq for erasure in erasures]))
 
+    def followed_by(self, other: "Block") -> "Block":
+        return Block._make(map(np.concatenate, zip(self, other, strict=True)))
+
     def pack(self) -> bytes:
         arrays = self.vectors, self.passages, self.terms, self.sources
         return pad(b"".join(array.tobytes() for array in arrays))
@@ -162,7 +165,7 @@ def add_block(sql: Sql, after_seq: int, page: Page, block: Block) -> None:
         " RETURNING passages, content",
         *(key, after_seq, SMALL_BLOCK),
     ):
-        block = Block(*map(np.concatenate, zip(Block.unpack(count, content), block, strict=True)))
+        block = Block.unpack(count, content).followed_by(block)
     sql.run(
         "INSERT INTO index_blocks VALUES (?, ?, ?, ?, ?)",
         *(key, page.last_seq, ENCODING, len(block.passages), block.pack()),

@@ -146,10 +146,19 @@ async def recent_for(room, text) -> list[Quote]:
     return (await memory.gather(scope, asked, 20_000)).recent
 
 
-async def test_recent_chat_makes_room_unless_the_question_leans_on_it(room):
+@pytest.mark.parametrize(
+    "leaning",
+    [
+        "is that a good idea?",
+        "what did Eve just say?",
+        "summarize the chat",
+        "tell me your opinion",
+    ],
+)
+async def test_recent_chat_makes_room_unless_the_question_leans_on_it(room, leaning):
     room.chatter(200)
     few = await recent_for(room, "where does Fay keep the spare key?")
-    many = await recent_for(room, "is that a good idea?")
+    many = await recent_for(room, leaning)
     assert 0 < len(few) < len(many) / 3
     assert few == many[-len(few) :]
 
