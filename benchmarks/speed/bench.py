@@ -23,6 +23,11 @@ class Bench:
     rate: float
     """The soak's questions a second."""
 
+    @property
+    def platforms(self) -> list[str]:
+        """The engine makes the same difference on each, so PostgreSQL is tried on one."""
+        return ["Discord"] if self.postgres else list(PLATFORMS)
+
     def scaled(self, amount: int) -> int:
         return max(2, round(amount * self.scale))
 

@@ -9,7 +9,7 @@ from time import perf_counter
 from mcp import Client, StdioServerParameters
 
 from benchmarks.speed import model
-from benchmarks.speed.bench import PLATFORMS, Bench, p50, table
+from benchmarks.speed.bench import Bench, p50, table
 from benchmarks.speed.stage import Stage
 from tests.fakes.chat import Channel
 from tests.harness import BACKSCROLL
@@ -27,7 +27,7 @@ Figures = AsyncIterator[tuple[str, str]]
 async def run(bench: Bench) -> None:
     in_chat, outside, rolling_out = {}, {}, {}
     sizes = [(min(count, bench.scaled(SIZES[-1][0])), size) for count, size in SIZES]
-    for platform in PLATFORMS:
+    for platform in bench.platforms:
         for count, size in sizes:
             async with bench.stage(platform) as stage:
                 channels = await stage.channels(count, size)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from time import perf_counter
 
 from benchmarks.speed import model
-from benchmarks.speed.bench import PLATFORMS, Bench, header, ms, row
+from benchmarks.speed.bench import Bench, header, ms, row
 from benchmarks.speed.process import Process
 from benchmarks.speed.stage import Stage
 from tests.fakes.chat import Channel
@@ -23,7 +23,7 @@ _TAG = re.compile(r"tag\d+x")
 
 async def run(bench: Bench) -> None:
     header("", *TITLES)
-    for platform in PLATFORMS:
+    for platform in bench.platforms:
         async with bench.stage(platform) as stage:
             channels = await stage.channels(bench.scaled(CONVERSATIONS), STORED)
             async with stage.serving(watched=True) as process:

@@ -6,9 +6,9 @@ from benchmarks.speed import exports
 from benchmarks.speed.bench import Bench, header, row
 from benchmarks.speed.stage import Stage
 
-MESSAGES = 200_000
+MESSAGES = 100_000
 SLACK_CHANNELS = 20
-TITLES = ("Messages", "File MB", "Messages a second", "Peak MB")
+TITLES = ("Messages", "File MB", "Messages a second", "Peak MB", "Database MB")
 
 
 async def run(bench: Bench) -> None:
@@ -35,8 +35,10 @@ async def measure(stage: Stage, path: Path, count: int) -> list[str]:
     seconds, peak = await stage.run("import", path)
     if (stored := await stage.stored()) != count:
         raise RuntimeError(f"{stored:,} of {count:,} messages were stored.")
-    return [f"{figure:,.0f}" for figure in (count, megabytes(path), count / seconds, peak)]
+    figures = [f"{figure:,.0f}" for figure in (count, _megabytes(path), count / seconds, peak)]
+    database = stage.folder / "backscroll.db"
+    return [*figures, f"{_megabytes(database):,.0f}" if database.exists() else ""]
 
 
-def megabytes(path: Path) -> float:
+def _megabytes(path: Path) -> float:
     return path.stat().st_size / 1e6

@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from benchmarks.speed.bench import PLATFORMS, Bench, p50, p95, table
+from benchmarks.speed.bench import Bench, p50, p95, table
 from benchmarks.speed.stage import BOTS, SLACK_BURST, Timing
 
 CHANNELS = 5
@@ -13,7 +13,7 @@ SLACK_RESTARTS = 3
 
 async def run(bench: Bench) -> None:
     columns = {}
-    for platform in PLATFORMS:
+    for platform in bench.platforms:
         ours, bare = await _measure(bench, platform)
         to_model = [timing.to_model for timing in ours], [timing.to_model for timing in bare]
         to_screen = [timing.to_screen for timing in ours], [timing.to_screen for timing in bare]

@@ -4,16 +4,16 @@ import asyncio
 from itertools import cycle
 from time import perf_counter, process_time
 
-from benchmarks.speed.bench import PLATFORMS, Bench, header, row
+from benchmarks.speed.bench import Bench, header, row
 from benchmarks.speed.stage import BOTS
 
 CHANNELS = 20
-MESSAGES = {"Discord": 50_000, "Slack": 15_000}
+MESSAGES = {"Discord": 30_000, "Slack": 10_000}
 
 
 async def run(bench: Bench) -> None:
     header("", "Bot", "Messages a second", "CPU µs a message", "Fakes' share of a core")
-    for platform in PLATFORMS:
+    for platform in bench.platforms:
         for bot in BOTS:
             row(platform, bot, *await _measure(bench, platform, bot))
 

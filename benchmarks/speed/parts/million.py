@@ -20,8 +20,6 @@ async def run(bench: Bench) -> None:
         exports.write_discord(path, huge, count, stage.people)
         header("Format", *imports.TITLES)
         row("DiscordChatExporter JSON", *await imports.measure(stage, path, count))
-        if not bench.postgres:
-            print(f"\nThe database is {imports.megabytes(stage.folder / 'backscroll.db'):,.0f} MB.")
         await restart(stage, huge)
         await _beside_a_crowd(bench, stage, huge)
 

@@ -8,7 +8,7 @@ from memory.types import TYPES
 from tests.fakes.chat import Channel, User
 
 SIZES = (100, 10_000, 100_000)
-QUESTIONS = 25
+QUESTIONS = 15
 REPEATS = 3
 BACKFILLED = 1_000
 

@@ -19,6 +19,7 @@ async def run(bench: Bench) -> None:
     async with bench.stage() as stage:
         (channel,) = await stage.channels(1, STORED)
         here = ("--channel", channel.conversation)
+        server = ("--server", channel.conversation.rpartition(":")[0])
 
         async def to_exit(*arguments: str) -> float:
             return (await stage.run(*arguments))[0]
@@ -29,6 +30,7 @@ async def run(bench: Bench) -> None:
             "`channels`": partial(to_exit, "channels"),
             "`export`": partial(to_exit, "export", *here),
             "`search`": partial(to_exit, "search", *here, stage.talk.question()),
+            "`mcp`, to its exit at the end of input": partial(to_exit, "mcp", *server),
             "`ask`": partial(to_exit, "ask", *here, stage.talk.question()),
             **{f"{bot} on Discord, to an answer": partial(_to_answer, stage, bot) for bot in BOTS},
         }

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from time import perf_counter
 
-from benchmarks.speed.bench import PLATFORMS, Bench, header, ms, row
+from benchmarks.speed.bench import Bench, header, ms, row
 from benchmarks.speed.process import Process
 from benchmarks.speed.stage import Stage
 from tests.fakes.chat import Channel
@@ -12,12 +12,12 @@ from tests.fakes.chat import Channel
 CHANNELS = 100
 STORED = 1_000
 WARM_UP_SECONDS = 2
-SECONDS = 8
+SECONDS = 6
 
 
 async def run(bench: Bench) -> None:
     header("", "Bot", "Replies a second", "Of the bare bot's", "CPU ms a reply", "Peak MB")
-    for platform in PLATFORMS:
+    for platform in bench.platforms:
         async with bench.stage(platform) as stage:
             channels = await stage.channels(CHANNELS, STORED)
             async with stage.serving("bare") as process:
