@@ -16,7 +16,7 @@ from tests.harness import BACKSCROLL
 
 # Channels, and messages in each.
 SIZES = ((5, 20), (100, 1_000))
-ROLLED_OUT = ((3, 20), (30, 400))
+ROLLED_OUT = ((3, 20), (15, 400))
 # Few enough that a restart's questions stay inside `SLACK_BURST`.
 REPEATS = 3
 PIPED = 15
