@@ -26,12 +26,13 @@ def _index(word: str, patterns: Iterable[str]) -> int:
 
 
 def _unit(parts: Parts) -> str:
-    return list(words.UNITS)[_index(parts["unit"], words.UNITS.values())]
+    unit = parts["unit"]
+    return _LETTERS.get(unit) or list(words.UNITS)[_index(unit, words.UNITS.values())]
 
 
 def count_of(parts: Parts) -> int:
     count = parts.get("count", "1")
-    return words.COUNTS.get(count) or int(count)
+    return words.COUNTS.get(count) or int(count.replace(",", ""))
 
 
 def _midnight(moment: datetime) -> datetime:
@@ -70,8 +71,15 @@ def calendar(parts: Parts, now: datetime) -> Span:
 
 
 def weekday(parts: Parts, now: datetime) -> Span:
-    back = (now.weekday() - _index(parts["weekday"], words.WEEKDAYS)) % 7
+    names = words.SHORT_WEEKDAYS if "short" in parts else words.WEEKDAYS
+    back = (now.weekday() - _index(parts["weekday"], names)) % 7
     return _unit_around(now, "day", back if "this" in parts else back or 7)
+
+
+def _day_of_month(parts: Parts, now: datetime) -> Span:
+    day = int(parts["date"])
+    month, _ = _unit_around(now, "month", int(day > now.day))
+    return _unit_around(month.replace(day=day), "day")
 
 
 def _weekday_of_week(parts: Parts, now: datetime) -> Span:
@@ -93,8 +101,7 @@ def _last(parts: Parts, now: datetime) -> Span:
 
 
 def _duration(parts: Parts, now: datetime) -> Span:
-    unit = _LETTERS.get(parts["unit"]) or _unit(parts)
-    return _earlier(now, unit, count_of(parts)), now
+    return _earlier(now, _unit(parts), count_of(parts)), now
 
 
 def _weekend(parts: Parts, now: datetime) -> Span:
@@ -127,8 +134,11 @@ _MONTH = f"(?P<month>{words.ENGLISH_MONTHS})"
 _ANY_MONTH = f"(?P<month>{'|'.join(words.MONTHS)})"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _WEEKDAY = f"(?P<weekday>{'|'.join(words.WEEKDAYS)})"
-COUNT = rf"(?:a (?=few|couple))?(?P<count>\d{{1,5}}|{'|'.join(words.COUNTS)})(?: of)?"
+COUNT = rf"(?:a (?=few|couple))?(?P<count>\d\d?,\d{{3}}|\d{{1,5}}|{'|'.join(words.COUNTS)})(?: of)?"
 _UNIT = f"(?P<unit>{'|'.join(words.UNITS.values())})"
+_SHORT_WEEKDAY = f"(?P<weekday>{'|'.join(words.SHORT_WEEKDAYS)})"
+# "On the 3rd floor" and "on Sun servers" name no day.
+_ENDS = r"(?= ?(?:$|[?!,;]|\.(?!\w)| (?:and|about|at|to|what|who)\b))"
 _NEVER = "(?!)"
 
 
@@ -154,6 +164,7 @@ def forms() -> list[Form]:
         _form(rf"(?:{words.AGO_BEFORE}) (?=\d){COUNT} {_UNIT}", _ago),
         _form(rf"{COUNT} ?{_UNIT} ?(?:{words.AGO_AFTER})", _ago),
         _form(rf"(?:{words.LAST}) ?{COUNT} ?{_UNIT}", _last),
+        _form(rf"(?:last|past) (?=\d){COUNT}(?P<unit>[hdw])", _last),
         _form(rf"{COUNT} dernier(?:e)?s {_UNIT}", _last),
         _form(rf"(?:past|(?<=the )last|last(?= hour)) {_UNIT}(?! of| before)", _last),
         _form(rf"{_WEEKDAY},? (?:of )?last week", _weekday_of_week),
@@ -163,6 +174,8 @@ def forms() -> list[Form]:
         *(_form(phrases, _relative(*which)) for which, phrases in words.RELATIVE.items()),
         _form("|".join(words.YESTERDAY_IF), _relative("day", 1)),
         _form(rf"(?:last |this past |(?P<this>this ))?{_WEEKDAY}(?!\.\w)", weekday),
+        _form(rf"(?P<short>{_SHORT_WEEKDAY}){_ENDS}", weekday, "on|since|last"),
+        _form(rf"the (?P<date>\d\d?)(?:st|nd|rd|th){_ENDS}", _day_of_month, "on|since"),
         _form(rf"{_YEAR}-(?P<month>\d\d)", calendar, "in|during|since"),
         _form(_MONTH, calendar, "in|during|throughout|of|last|since|summari[sz]e|recap"),
         _form(

@@ -18,11 +18,14 @@ _LEAD = 24
 
 _TO = r"to|through|thru|until|till?|bis(?: zum)?|al?|au|から|到|至|[-–—~]"
 _RANGE = re.compile(rf" ?(?:{_TO}|and|und(?: dem)?|y(?: el)?|et(?: le)?) ?(?:the )?")
+_LISTED = re.compile(r" (?:and|or|&) (?:on )?")
 _RANGE_START = re.compile(r"\b(?:between|from|zwischen|entre|vom|del)(?: the| dem| el| le)? $")
 _DAY_BEFORE = re.compile(rf"\b{forms.DAY} ?(?:{_TO}|and) ?(?:the )?$")
 _DAY_AFTER = re.compile(rf" ?(?:{_TO}|and) ?(?:the )?{forms.DAY}\b(?:,? (?P<year>\d{{4}}))?")
 _SINCE = re.compile(rf"\b(?:{words.SINCE})(?: the| dem| el| le)? $")
 _SINCE_AFTER = re.compile("から|以来|以降|부터")
+_BOUND = re.compile(r"\b(before|after|until|till|up to)(?: the)? $")
+_WEEK_OF = re.compile(r"\b(?:the )?week (?:of|starting|commencing)(?: the)? $")
 _TO_COME = re.compile(r"\b(?:next|every|each|coming) $")
 _BEFORE_A_DATE = re.compile(r"\b(?:on|since|from|between|until|before|after|in|last|during) $")
 _AFTER_A_DATE = re.compile(
@@ -50,12 +53,21 @@ class _Mention(NamedTuple):
         return self.form.read is forms.calendar and "year" not in self.parts
 
 
-def find_period(folded: str, now: int, latest: int, zone: tzinfo) -> tuple[Period | None, str]:
+def find_period(
+    folded: str, now: int, latest: int, zone: tzinfo, *, open_ended: bool = False
+) -> tuple[Period | None, str]:
     """The most exact period that a sentence names, and the sentence without it.
 
     "In May" is the last May before the `latest` message, which in an archive is long ago.
+    With `open_ended`, "before Monday" is all the time before it, which starts at 0. Without, it is
+    Monday, near which such a thing was probably said.
     """
     for (start, end), period in _periods(folded, now, latest, zone, alone=False):
+        if open_ended and (bound := _BOUND.search(folded, max(start - _LEAD, 0), start)):
+            if bound[1] == "after":
+                period = Period(min(period.end, now), now + 1)
+            else:
+                period = Period(0, period.start if bound[1] == "before" else period.end)
         return period, f"{folded[:start]} {folded[end:]}"
     return None, folded
 
@@ -83,14 +95,21 @@ def parse_period(folded: str, now: int, zone: tzinfo) -> Period | None:
 
 def find_count(folded: str) -> tuple[int | None, str]:
     """The N of "the last N messages", and the sentence without those words."""
-    if not (match := _last_messages().search(folded)):
+    if not (match := next(filter(None, (it.search(folded) for it in _last_messages())), None)):
         return None, folded
-    return forms.count_of(match.groupdict()), f"{folded[: match.start()]} {folded[match.end() :]}"
+    count = forms.count_of({"count": match["count"] or "1"})
+    return count, f"{folded[: match.start()]} {folded[match.end() :]}"
 
 
 @cache
-def _last_messages() -> re.Pattern[str]:
-    return forms.whole_words(f"(?:{words.LAST}) ?{forms.COUNT} ?(?:{words.MESSAGES})")
+def _last_messages() -> list[re.Pattern[str]]:
+    last, said = f"(?:{words.LAST}|most recent|newest)", r"(?= (?:\w+ ){1,3}(?:said|wrote|posted))"
+    patterns = (
+        f"{last} ?{forms.COUNT} ?(?:{words.MESSAGES}|things{said})",
+        f"{forms.COUNT} {last} (?:{words.MESSAGES})",
+        f"(?:last|latest|most recent) (?P<count>)(?:message|thing{said})",
+    )
+    return list(map(forms.whole_words, patterns))
 
 
 def _periods(
@@ -101,14 +120,16 @@ def _periods(
     if not mentions:
         return
     present, archive = (clock.to_datetime(it).astimezone(zone) for it in (now, min(now, latest)))
-    ranges = list(_ranges(text, mentions))
+    ranges = [*_ranges(text, mentions), *_adjoining(text, mentions, present)]
     singles = [(it, it) for it in mentions if alone or _is_cued(text, it)]
     for first, last in (*ranges, *singles):
         with suppress(ValueError, OverflowError):
             start, end = _join(first, last, archive if first.lacks_year else present, present)
             lead = _lead(text, first)
             where = first.start, last.end
-            if first is not last:
+            if first is last and (week := _WEEK_OF.search(lead)):
+                where, end = (first.start - len(week[0]), last.end), start + timedelta(days=7)
+            elif first is not last:
                 opening = _RANGE_START.search(lead)
                 where = first.start - len(opening[0] if opening else ""), last.end
             elif since := _SINCE.search(lead):
@@ -187,6 +208,19 @@ def _ranges(text: str, mentions: list[_Mention]) -> Iterator[tuple[_Mention, _Me
             parts = mention.parts | {k: v for k, v in other.groupdict().items() if v}
             day = _Mention(*other.span(), mention.form, parts)
             yield (day, mention) if is_day_first else (mention, day)
+
+
+def _adjoining(
+    text: str, mentions: list[_Mention], present: datetime
+) -> Iterator[tuple[_Mention, _Mention]]:
+    """A list such as "yesterday and today" is one period, where nothing lies between its two."""
+    for one, other in pairwise(sorted(mentions, key=lambda mention: mention.start)):
+        if _LISTED.fullmatch(text, one.end, other.start) and _is_cued(text, one):
+            with suppress(ValueError, OverflowError):
+                if one.read(present)[1] == other.read(present)[0]:
+                    yield one, other
+                elif other.read(present)[1] == one.read(present)[0]:
+                    yield other._replace(start=one.start), one._replace(end=other.end)
 
 
 def _join(first: _Mention, last: _Mention, anchor: datetime, present: datetime) -> Span:

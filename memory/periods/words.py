@@ -39,6 +39,7 @@ WEEKDAYS = (
     "saturday|samstag|sabado|samedi|sabato|zaterdag|суббот[ауы]|土曜日?|(?:星期|周)六|토요일",
     "sunday|sonntag|domingo|dimanche|domenica|zondag|воскресень[ея]|日曜日?|星期[日天]|周日|일요일",
 )
+SHORT_WEEKDAYS = ("mon", "tues?", "wed", "thu(?:rs?)?", "fri", "sat", "sun")
 
 # A unit and how many back. A phrase comes before any shorter one that it holds.
 RELATIVE = {
@@ -50,6 +51,7 @@ RELATIVE = {
     ("day", 0): "today|tonight|(?:this|earlier in the) (?:morning|afternoon|evening)|heute|hoy"
     "|aujourd'hui|oggi|hoje|vandaag|dzisiaj|сегодня|сьогодні|bugun|σημερα|اليوم|आज"
     "|今日|今朝|今天|오늘|วันนี้|hom nay|hari ini",
+    ("week", 2): "week before last(?! week)",
     ("week", 1): "(?:last|previous) week|(?:letzte|vorige|vergangene)n? woche|semana pas{1,2}ada"
     "|semaine derniere|settimana scorsa|scorsa settimana|vorige week|zeszłym tygodniu"
     "|прошл(?:ои|ую) недел[еию]|gecen hafta|الاسبوع الماضي|पिछले (?:हफ़?्ते|सप्ताह)"
@@ -74,7 +76,7 @@ UNITS = {
     "minute": "min(?:ute)?s?|minuten|minutos?|минут[уы]?",
     "hour": "hours?|hrs?|stunden?|horas?|heures?|ore|час(?:а|ов)?|時間|小时|시간",
     "day": "days?|tagen?|dias?|jours?|giorni|dagen|дн(?:я|еи)|日|天|일",
-    "week": "weeks?|wochen?|semanas?|semaines?|settimane|weken|недел[иью]|週間|周|주",
+    "week": "weeks?|wks?|wochen?|semanas?|semaines?|settimane|weken|недел[иью]|週間|周|주",
     "month": "months?|monaten?|meses|mois|mesi|maanden|месяц(?:а|ев)?|[かヶ个]月|개월",
     "year": "years?",
 }
@@ -90,6 +92,7 @@ SINCE = "since|seit|desde|depuis|sinds|с|со"
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve"
 COUNTS = {word: number for number, word in enumerate(_NUMBERS.split(), 1)}
 COUNTS |= {"a": 1, "an": 1, "couple": 2, "few": 3, "twenty": 20, "thirty": 30, "fifty": 50}
+COUNTS |= {"fifteen": 15, "forty": 40, "hundred": 100}
 
 _UP_TO_NINTH = "first second third fourth fifth sixth seventh eighth ninth"
 _UP_TO_TWENTIETH = (

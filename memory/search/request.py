@@ -1,7 +1,8 @@
 """Reads which messages a question asks for outright, as "summarize yesterday" does."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 
 from memory.periods import Period, find_count, find_period
@@ -14,6 +15,8 @@ from storage.messages.message import Message
 LONGEST_REQUEST = 300
 MOST_NAME_WORDS = 4
 LONGEST_FOREIGN_REQUEST = 32
+# A script without spaces has fewer of these than it has words.
+FOREIGN_REQUEST_WORDS = range(4, 8)
 
 
 def _words(text: str) -> frozenset[str]:
@@ -28,31 +31,61 @@ _KINDS: dict[str, Content] = {
 _SPEAKING = _words("""
     say says said saying write writes wrote written writing post posts posted posting share shared
     sharing send sent upload uploaded ask asked mention mentioned talk talked talking discuss
-    discussed discussing chat chatted chatting message messages
+    discussed discussing chat chatted chatting message messages posts told dropped pasted
 """)
 _SUMMING_UP = _words("""
     summarize summarise summary sum recap tldr tl dr digest overview rundown gist highlights catch
     happen happened happening miss missed discussion discussions conversation conversations
+    updates news
 """)
 _FRAMING = _words("""
     please pls thanks hey hi give tell show list remind quick quickly brief briefly short main key
     points topics thing things stuff sort sorts kind kinds everything anything everyone everybody
     anyone people folks earlier far recently lately latest recent every channel channels thread
-    everywhere across server workspace
+    everywhere across important interesting notable takeaways conclusion outcome whole entire full
+    guys total away sick offline need want like get find collect compile gather morning afternoon
+    evening
 """)
+# These frame a question too, unless it is about them.
+_NOUNS = _words("server workspace team group person member members user users vacation holiday")
+_FETCHING = _words("show give list all every find collect compile gather")
+_EVERYWHERE = _words("everywhere channels server workspace")
+_WHOLE_CHAT = _words("channel chat conversation thread")
 _LISTING = _words("all everything list recently lately latest recent messages posts") | _SUMMING_UP
 _BEFORE_A_TOPIC = _words("regarding re of on to with for the")
 # These point back to a topic, or want more than the messages.
 _ASKS_MORE = re.compile(
-    r"\b(?:it|he|she|they|him|her|them|those|you (?:say|said|write|wrote)|why|how(?! many))\b"
+    r"\b(?:it|he|she|they|him|her|them|those|why|how(?! many))\b"
+    r"|\b(?<!can )(?<!could )you (?:say|said|write|wrote)\b"
     r"|\b(?:about|on|to|of) (?:this|that|me|us)\b(?! (?:thread|channel|chat|conversation))"
 )
-_GOING_ON = re.compile(r"\b(?:going|went) on\b")
+_SUMMING_UP_IDIOM = re.compile(
+    r"\b(?:(?:going|went) (?:on|down)|(?:(?:bring|get) me )?up to speed|fill me in"
+    r"|(?:what'?s|what is|anything) new|^what (?:is|was)(?= .* about\W*$))\b"
+)
+_CATCHING_UP = re.compile(r"\b(?:what (?:did|have) i miss(?:ed)?|catch me up)\b")
+_EACH = re.compile(r"\b(?:every|each) (link|url|file|attachment)\b")
+# How the answer should look, which says nothing of the messages that it needs.
+_FORMAT = re.compile(
+    r"\b(?:in|as|using) (?:(?!the |last |past )\w+ ){0,2}"
+    r"(?:bullets?(?: points?)?|points|sentences?|words|lines?|paragraphs?|list|table|detail)\b"
+    r"|\bin (?:plain )?(?:english|german|french|spanish|portuguese|italian|russian|japanese"
+    r"|chinese|korean)\b"
+)
+_WHO = re.compile(r"\b(?:who|which|how many|top)\b")
+_COUNTING = re.compile(
+    r"\b(?:(?:most|least) active|busiest|chattiest|top (?:\d+ )?(?:poster|contributor)s?"
+    r"|(?:talk|post|write|speak|chat|send|share)(?:s|e?d)? (?:the )?(?:most|least)(?! recent)"
+    r"|(?:sent|wrote|written|spoke) (?:the )?(?:most|least)(?! recent)"
+    r"|how many(?= (?:messages|posts|links|files)))\b"
+)
+_IN_A_PLACE = re.compile(r"\bin (?:the )?([\w-]+)(?: channel\b)?")
 _ASKER_SPOKE = re.compile(r"\b(?:i(?:'ve| have)?|my) (\w+)")
-_CHANNEL = re.compile(r"(?<!\w)#([^\s,.?!:;']+)")
+_CHANNEL = re.compile(r"(?<!\w)#(?!\d+\b(?!-))([^\s,.?!:;']+)")
 _WORD = re.compile(r"[^\W_]+")
 
 # "Summarize", "happened" and "discussed" in other languages, then their words for "about".
+# "Resume" is also English.
 _FOREIGN_SUMMING_UP = re.compile(
     r"zusammen|passiert|besprochen|\bresum[aeio]|\bque paso|hablamos|s'est passe|riassum"
     r"|e successo|aconteceu|что было|произошло|обсуждали|итоги|要約|まとめ|何を話|何があ"
@@ -60,6 +93,7 @@ _FOREIGN_SUMMING_UP = re.compile(
 )
 _FOREIGN_ABOUT = re.compile(
     r"\b(?:uber|zum?|mit|sobre|con|com|sur|avec|su|про|об?|عن)\b|について|关于|關於|대해|बारे"
+    r"|\b(?:the|what|when|did|my|his|her)\b"
 )
 
 
@@ -71,66 +105,104 @@ class Request:
     count: int | None = None
     """The N of "the last N messages"."""
     names: tuple[str, ...] = ()
-    """Words that may name authors. If any names nobody, they are a topic after all."""
+    """Words that may name authors. If any names nobody, it is a topic after all."""
     by_asker: bool = False
     has: frozenset[Content] = frozenset()
     channels: tuple[str, ...] = ()
     here: bool = False
     everywhere: bool = False
     thread: bool = False
+    tallies: bool = False
+    """Whether it asks how many there are, or who wrote the most."""
+
+    @property
+    def is_narrowed(self) -> bool:
+        by_someone = self.names or self.by_asker
+        return bool(self.period or self.count or by_someone or self.has or self.channels)
 
 
-def read_request(question: Message, latest: int, zone: tzinfo) -> Request | None:
+def read_request(
+    question: Message, latest: int, zone: tzinfo, is_channel: Callable[[str], object] | None = None
+) -> Request | None:
     """None if the question names no messages. A date with no year is the last before `latest`."""
     if len(question.text) > LONGEST_REQUEST:
         return None
-    channels = tuple(_CHANNEL.findall(question.text))
-    text = _CHANNEL.sub(" ", question.text)
-    count, rest = find_count(_GOING_ON.sub("happening", " ".join(fold(text).split())))
-    period, rest = find_period(rest, question.time, latest, zone)
+    text = _IN_A_PLACE.sub(
+        lambda it: f"in #{it[1]}" if is_channel and is_channel(it[1]) else it[0], question.text
+    )
+    channels, text = tuple(_CHANNEL.findall(text)), _CHANNEL.sub(" ", text)
+    plain = _FORMAT.sub("", " ".join(fold(text).split()))
+    plain = _EACH.sub(r"all \1s", _SUMMING_UP_IDIOM.sub("summary", plain))
+    plain, tallies = _COUNTING.subn("messages", plain) if _WHO.search(plain) else (plain, 0)
+    count, dated = find_count(" ".join(plain.split()))
+    # The gap gets a word, so that a name after it does not seem to follow "the".
+    dated = re.sub(" {2,}", " messages ", dated)
+    period, rest = find_period(dated, question.time, latest, zone)
     words = _WORD.findall(rest)
-    said = set(words)
+    unknown = [at for at in range(len(words)) if not _is_known(words, at)]
+    said = {word for at, word in enumerate(words) if at not in unknown}
     has = frozenset(_KINDS[word] for word in said & _KINDS.keys())
-    speaks = bool(has or count or said & _SPEAKING)
-    known = STOP_WORDS, _KINDS, _SPEAKING, _SUMMING_UP, _FRAMING
-    unknown = [at for at, word in enumerate(words) if not any(word in it for it in known)]
-    is_topic = len(unknown) > MOST_NAME_WORDS * speaks or any(
-        "about" in words[:at] or (at and words[at - 1] in _BEFORE_A_TOPIC) for at in unknown
-    )
-    asks = speaks or said & _SUMMING_UP or not words
-    if is_topic or not asks or _ASKS_MORE.search(rest):
-        is_all = _sums_up_in_another_language(rest)
-        is_named = period or (count and is_all)
-        return (
-            Request(period, is_all, count if is_all else None, channels=channels)
-            if is_named
-            else None
-        )
+    topical = [at for at in unknown if _follows_a_preposition(words, at)]
     as_typed = {fold(word): word for word in _WORD.findall(text)}
-    names = tuple(as_typed.get(words[at], words[at]) for at in unknown)
-    by_asker = any(word in _SPEAKING or word in _KINDS for word in _ASKER_SPOKE.findall(rest))
-    narrowed = bool(period or count or names or by_asker or has or channels)
-    sums_up_here = said & _SUMMING_UP and not (narrowed or question.reply_to or "channel" in said)
-    thread = question.thread not in (None, question.id) and bool("thread" in said or sums_up_here)
-    # With no period, "what did I say?" and "what did Bo say?" mostly follow on from the last turns.
-    lists_kind = has and (names or by_asker or said & (_SPEAKING | {"show", "give"}))
-    is_vague = not (period or count or channels or lists_kind or said & _LISTING)
-    if not thread and (is_vague or not narrowed):
-        return None
-    return Request(
+    names = tuple(as_typed.get(words[at], words[at]) for at in unknown if at not in topical)
+    own = (word in _SPEAKING or word in _KINDS for word in _ASKER_SPOKE.findall(rest))
+    is_in_thread = question.thread not in (None, question.id)
+    request = Request(
         period,
-        True,
-        count,
-        names,
-        by_asker,
-        has,
-        channels,
-        here=bool(said & {"here", "channel"}),
-        everywhere=bool(said & {"everywhere", "channels", "server", "workspace"}),
-        thread=thread,
+        count=count,
+        names=names,
+        by_asker=any(own) or bool(count and "my" in said),
+        has=has,
+        channels=channels,
+        here=bool(said & {"here", "channel", "thread"}) and "which" not in said,
+        everywhere=bool(said & _EVERYWHERE or {"which", "channel"} <= said),
+        thread=is_in_thread and "thread" in said,
     )
+    lists_kind = has and (names or request.by_asker or said & (_SPEAKING | _FETCHING))
+    speaks = bool(has or count or said & _SPEAKING)
+    asks = speaks or said & _SUMMING_UP or request.thread or not words
+    if not asks or topical or len(unknown) > MOST_NAME_WORDS * speaks or _ASKS_MORE.search(rest):
+        if (period or count) and _sums_up_in_another_language(rest):
+            return Request(period, True, count, channels=channels)
+        is_listing = lists_kind and said & (_SPEAKING | _FETCHING) and "how" not in said
+        return _with_a_topic(request if is_listing else replace(request, has=frozenset()))
+    if period:
+        period, _ = find_period(dated, question.time, latest, zone, open_ended=True)
+    request = replace(request, period=period, is_all=True, tallies=bool(tallies))
+    if request.thread or tallies:
+        return request
+    if request.is_narrowed:
+        # With no period, "what did Bo say?" mostly follows on from the last turns.
+        return request if period or count or channels or lists_kind or said & _LISTING else None
+    here = bool(said & _WHOLE_CHAT)
+    if not said & _SUMMING_UP or (question.reply_to and not here):
+        return None
+    if is_in_thread and "channel" not in said:
+        return replace(request, thread=True)
+    return replace(request, here=here) if here or _CATCHING_UP.search(rest) else None
+
+
+def _is_known(words: list[str], at: int) -> bool:
+    word = words[at]
+    if word in ("will", "can"):
+        # In "what did Will say?" it is no verb.
+        return not at or words[at - 1] not in ("did", "has", "from", "by")
+    if word in _NOUNS or word in _KINDS:
+        return "about" not in words[:at] and words[max(at - 2, 0) : at] != ["to", "the"]
+    return any(word in it for it in (STOP_WORDS, _SPEAKING, _SUMMING_UP, _FRAMING))
+
+
+def _follows_a_preposition(words: list[str], at: int) -> bool:
+    return "about" in words[:at] or (at > 0 and words[at - 1] in _BEFORE_A_TOPIC)
+
+
+def _with_a_topic(request: Request) -> Request | None:
+    if not (request.period or request.has or request.thread or request.count):
+        return None
+    # Many other words are a subject, for which recall is better than anyone's every message.
+    return request if len(request.names) <= MOST_NAME_WORDS else replace(request, names=())
 
 
 def _sums_up_in_another_language(rest: str) -> bool:
-    is_short = len(rest) <= LONGEST_FOREIGN_REQUEST
+    is_short = len(rest) <= LONGEST_FOREIGN_REQUEST or len(rest.split()) in FOREIGN_REQUEST_WORDS
     return is_short and bool(_FOREIGN_SUMMING_UP.search(rest)) and not _FOREIGN_ABOUT.search(rest)

@@ -4,13 +4,14 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import time, tzinfo
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from memory.context import Quote
 from memory.scope import Scope
 from memory.search import scoped
-from memory.search.filters import channels_named
+from memory.search.filters import NO_SUCH_CHANNEL, channels_named
 from memory.search.request import Request, read_request
+from memory.search.tally import tally
 from memory.situation import NOT_LISTENING, hears_all, is_direct
 from memory.timeline import Markers, Timeline
 from memory.tokens import count_tokens
@@ -24,10 +25,15 @@ from storage.messages.message import Message, MessageKey, StoredMessage
 CHEAPEST_LINE = 9
 # A question with a topic gets its period whole if that leaves the rest for recall.
 TOPIC_SHARE = 0.6
+# With more words than this beside a name, recall does better than all that the person wrote.
+MOST_OTHER_WORDS = 1
 # When not all fit, no one message may take more than this.
 LONGEST_SHARE = 1 / 10
 THREAD_START_SHARE = 1 / 3
 THREAD_START = 40
+# In more channels than this, counting is left to the model's own search.
+MOST_TALLIED = 20
+LONGEST_EXAMPLE = 40
 # After this long a silence, a date with no year means the year in which there was talk.
 ARCHIVED = 180 * clock.DAY
 
@@ -49,14 +55,18 @@ class Requested:
 
 
 def requested(sql: Sql, scope: Scope, question: Message, tokens: int, zone: tzinfo) -> Requested:
-    request = read_request(question, question.time, zone)
+    def read(latest: int) -> Request | None:
+        return read_request(question, latest, zone, lambda name: name.casefold() in names)
+
+    names = {conversation.name.casefold() for conversation in scope.conversations}
+    request = read(question.time)
     if request is None:
         return Requested()
     found = _fetch(sql, scope, question, request, tokens, zone)
     if request.period and not found.quotes:
         before = Criteria(end=request.period.start)
         for latest in scoped.page(sql, scope, before, 1, newest=True).messages:
-            again = read_request(question, latest.time, zone)
+            again = read(latest.time)
             if again and again != request and question.time - latest.time > ARCHIVED:
                 return _fetch(sql, scope, question, again, tokens, zone)
     return found
@@ -65,16 +75,22 @@ def requested(sql: Sql, scope: Scope, question: Message, tokens: int, zone: tzin
 def _fetch(
     sql: Sql, scope: Scope, question: Message, request: Request, tokens: int, zone: tzinfo
 ) -> Requested:
-    authors = _authors(sql, scope, question, request)
-    if authors is None:
-        if not request.period:
-            return Requested()
-        request, authors = Request(request.period, channels=request.channels), []
+    authors, other_words = _authors(sql, scope, question, request)
     criteria = _criteria(scope, question, request, authors)
     if not criteria.conversations:
+        return Requested(coverage=NO_SUCH_CHANNEL if request.channels and request.is_all else None)
+    if other_words or not request.is_all:
+        if request.is_all and not authors:
+            # The word before "links" was no name, as in "can you open links?".
+            request = replace(request, has=frozenset())
+        if other_words > MOST_OTHER_WORDS and not request.has:
+            authors = []
+        request = replace(request, is_all=False)
+        return _beside_a_topic(sql, scope, question, request, authors, tokens, zone)
+    if request.tallies and len(criteria.conversations) <= MOST_TALLIED:
+        return _tallied(sql, scope, request, criteria, tokens, zone)
+    if request.tallies and not request.is_narrowed:
         return Requested()
-    if not request.is_all:
-        return _beside_a_topic(sql, scope, criteria, int(tokens * TOPIC_SHARE))
     most = tokens // CHEAPEST_LINE
     page = scoped.page(sql, scope, criteria, min(request.count or most, most), newest=True)
     latest, start = page.messages, list[StoredMessage]()
@@ -86,6 +102,10 @@ def _fetch(
         root = scoped.page(sql, scope, Criteria([scope.home.key], ids=[criteria.thread]), 1)
         start = root.messages + scoped.page(sql, scope, criteria, THREAD_START).messages
         latest, total = root.messages * (not page.more) + latest, total + len(root.messages)
+    elif scope.home.parent and not request.is_narrowed:
+        # A private thread is a conversation of its own.
+        request = replace(request, thread=True)
+        start = scoped.page(sql, scope, criteria, THREAD_START).messages
     quotes = _select(scope, start, latest, tokens, zone, request) if latest else []
     is_run = not (authors or request.has)
     return Requested(
@@ -104,18 +124,15 @@ def successors_in(run: Sequence[StoredMessage]) -> dict[MessageKey, MessageKey]:
     return {a.key: b.key for a, b in pairwise(by_channel) if a.conversation == b.conversation}
 
 
-def _authors(sql: Sql, scope: Scope, question: Message, request: Request) -> list[str] | None:
-    """None if a word names nobody."""
+def _authors(sql: Sql, scope: Scope, question: Message, request: Request) -> tuple[list[str], int]:
+    """Those that the request names, and how many of its words name nobody."""
     ids = [question.author_id] * request.by_asker
     if len(request.names) > 1 and (
         whole := people.authors_named(sql, scope.conversations, " ".join(request.names))
     ):
-        return [*ids, *whole]
-    for name in request.names:
-        if not (named := people.authors_named(sql, scope.conversations, name)):
-            return None
-        ids += named
-    return ids
+        return [*ids, *whole], 0
+    named = [people.authors_named(sql, scope.conversations, name) for name in request.names]
+    return [*ids, *chain.from_iterable(named)], named.count({})
 
 
 def _criteria(scope: Scope, question: Message, request: Request, authors: list[str]) -> Criteria:
@@ -140,12 +157,60 @@ def _criteria(scope: Scope, question: Message, request: Request, authors: list[s
     )
 
 
-def _beside_a_topic(sql: Sql, scope: Scope, criteria: Criteria, tokens: int) -> Requested:
-    page = scoped.page(sql, scope, criteria, tokens // CHEAPEST_LINE)
-    quotes = [Quote(message, message.content) for message in page.messages]
-    if page.more or not all(map(Budget(tokens, citable=True).take, quotes)):
+def _beside_a_topic(
+    sql: Sql,
+    scope: Scope,
+    question: Message,
+    request: Request,
+    authors: list[str],
+    tokens: int,
+    zone: tzinfo,
+) -> Requested:
+    """All that the request names if that leaves room for recall, or else all by its authors."""
+    if not (request.period or request.has or request.thread or request.count):
         return Requested()
-    return Requested(quotes, successors=successors_in(page.messages))
+    tokens = int(tokens * TOPIC_SHARE)
+    most = min(request.count or tokens, tokens // CHEAPEST_LINE)
+    attempts = [authors] if request.has or request.count or not authors else [[], authors]
+    for by in attempts:
+        page = scoped.page(sql, scope, _criteria(scope, question, request, by), most, newest=True)
+        quotes = [Quote(message, message.content) for message in page.messages]
+        if (page.more and most != request.count) or not all(
+            map(Budget(tokens, citable=True).take, quotes)
+        ):
+            continue
+        if not (by or request.has):
+            return Requested(quotes, successors=successors_in(page.messages))
+        if quotes:
+            which = _described(request, by, zone)
+            return Requested(quotes, coverage=f"The older messages include all {which}.")
+    return Requested(coverage=f"You may have only some of {_described(request, [], zone)}.")
+
+
+def _described(request: Request, authors: Sequence[str], zone: tzinfo) -> str:
+    words = [f"the last {request.count} messages" if request.count else "the stored messages"]
+    words += [f"with a {kind}" for kind in sorted(request.has)]
+    words += ["by those named"] * bool(authors) + ["in this thread"] * request.thread
+    return " ".join(words) + _dates(request, zone)
+
+
+def _tallied(
+    sql: Sql, scope: Scope, request: Request, criteria: Criteria, tokens: int, zone: tzinfo
+) -> Requested:
+    counts = scoped.count(sql, scope, criteria)
+    # A message from each channel marks the reply as having drawn on that channel.
+    each = (replace(criteria, conversations=[key]) for key in counts.by_conversation)
+    latest = [it for one in each for it in scoped.page(sql, scope, one, 1, newest=True).messages]
+    quotes = _take(latest, Budget(tokens, citable=True), LONGEST_EXAMPLE, request)
+    if len(quotes) < len(latest):
+        return Requested()
+    total, dates = counts.by_author.total(), _dates(request, zone)
+    coverage = f"Stored messages of the kind asked about{dates}: {total:,}."
+    wordings = (f"{coverage} By author: {tally(scope, counts, most)}" for most in (12, 8, 5, 3, 1))
+    if total:
+        coverage = next((it for it in wordings if count_tokens(it) <= COVERAGE_TOKENS), coverage)
+    shortfall = NOT_LISTENING if _is_deaf(scope, criteria, latest) else None
+    return Requested(quotes, is_all=True, coverage=coverage, shortfall=shortfall)
 
 
 def _select(
@@ -201,10 +266,7 @@ def _printed(scope: Scope, quotes: Sequence[Quote], zone: tzinfo) -> int:
 
 
 def _coverage(quotes: Sequence[Quote], total: int, request: Request, zone: tzinfo) -> str:
-    held, asked = len(quotes), "asked for"
-    if request.period:
-        start, end = (_typed(it, zone) for it in request.period)
-        asked += f" (from {start} until {end})"
+    held, asked = len(quotes), f"asked for{_dates(request, zone)}"
     if any(quote.text != quote.message.content for quote in quotes):
         asked += ", some cut short"
     if not total:
@@ -225,7 +287,7 @@ def _shortfall(
     zone: tzinfo,
 ) -> str | None:
     is_home = criteria.conversations == [scope.home.key]
-    since = request.period.start if request.period else None
+    since = (request.period.start or None) if request.period else None
     if since is None and request.count and latest and len(latest) == total:
         since = latest[0].time
     catchup = ""
@@ -233,8 +295,9 @@ def _shortfall(
         which = "" if is_home or request.channels else "all "
         where = " in that channel" if request.channels and not is_home else ""
         catchup = f" `/catchup {which}{_typed(since, zone)}`{where} covers everything since then."
-    is_deaf = is_home and not (hears_all(scope.home) or request.thread)
-    if is_deaf and all(message.addressed for message in latest):
+    elif not (request.is_narrowed or request.thread):
+        catchup = " `/catchup`, with a time such as `7d`, covers more."
+    if _is_deaf(scope, criteria, latest):
         return NOT_LISTENING + catchup
     if held == total:
         return None
@@ -243,6 +306,20 @@ def _shortfall(
     if criteria.authors or criteria.has:
         catchup = " `/memory search` lists more, with `from:`, `has:` and `before:`."
     return f"I read only the latest {held:,} of those {total:,} messages.{catchup}"
+
+
+def _is_deaf(scope: Scope, criteria: Criteria, found: Sequence[StoredMessage]) -> bool:
+    """Whether the request is for a channel of which only what was said to the bot is stored."""
+    if criteria.conversations != [scope.home.key] or criteria.thread or hears_all(scope.home):
+        return False
+    return all(message.addressed for message in found)
+
+
+def _dates(request: Request, zone: tzinfo) -> str:
+    if not request.period:
+        return ""
+    start, end = request.period
+    return f" ({f'from {_typed(start, zone)} ' if start else ''}until {_typed(end, zone)})"
 
 
 def _typed(moment: int, zone: tzinfo) -> str:

@@ -10,7 +10,7 @@ from memory.situation import channel_name
 def tally(scope: Scope, counts: Counts, most: int) -> str:
     """The `most` authors with the most messages, and as many channels where there are several."""
     authors = f"{_ranked(counts.by_author, most)}."
-    if not scope.others:
+    if len(counts.by_conversation) < 2:
         return authors
     by_channel = Counter[str]()
     for key, count in counts.by_conversation.items():

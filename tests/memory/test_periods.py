@@ -49,6 +49,14 @@ def found(text, now=WEDNESDAY, zone=UTC):
         ("at the end of 2022", "2022-01-01 to 2023-01-01"),
         ("over the weekend", "01-06 to 01-08"),
         ("last night", "01-09 17:00 to 01-10 06:00"),
+        ("in the last 24h", "01-09 15:00 to 01-10 15:00"),
+        ("since Mon", "01-08 to 01-10 15:00"),
+        ("on the 3rd", "01-03 to 01-04"),
+        ("on the 28th", "2023-12-28 to 2023-12-29"),
+        ("on Monday and Tuesday", "01-08 to 01-10"),
+        ("today and yesterday", "01-09 to 01-11"),
+        ("the week before last", "2023-12-25 to 01-01"),
+        ("in the week of Jan 1", "01-01 to 01-08"),
         ("on 3 May exactly", "2023-05-03 to 2023-05-04"),
         ("in the May 8 meeting", "2023-05-08 to 2023-05-09"),
     ],
@@ -102,6 +110,8 @@ def test_other_languages(text, expected):
         "i dun know",
         "कला क्या है",
         "a 3d printer",
+        "it is on the 3rd floor",
+        "it runs on Sun servers",
         "it takes 2 days",
         "the standup is at 9am",
     ],
@@ -136,6 +146,9 @@ def test_a_period_alone(text, expected):
 
 def test_a_count_of_messages():
     assert find_count("tl;dr of the last 50 messages") == (50, "tl;dr of the  ")
+    assert find_count("the 50 most recent messages")[0] == 50
+    assert find_count("the last 1,000 messages")[0] == 1000
+    assert find_count("the last thing bo said")[0] == 1
     assert find_count("the last 50 metres")[0] is None
 
 

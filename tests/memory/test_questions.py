@@ -50,6 +50,15 @@ def request_in(text):
         "list all the links that Bo has shared",
         "what has Bo posted lately?",
         "recap #ops",
+        "give me a summary of yesterday's conversation in 3 bullet points",
+        "could you write a short recap of this week for me?",
+        "I was on vacation last week. What happened?",
+        "fill me in on what went down yesterday",
+        "any updates since Monday?",
+        "list every link Bo shared",
+        "summarize this channel",
+        "what did I miss?",
+        "Kannst du zusammenfassen, was gestern passiert ist?",
         "yesterday?",
         "Was wurde gestern besprochen?",
         "昨日何を話した？",
@@ -76,6 +85,12 @@ def test_a_question_that_only_names_messages(text):
         "can you open links?",
         "what are attachments?",
         "write a poem today",
+        "what happened to the server yesterday?",
+        "what did we say about links yesterday?",
+        "can you send me the link?",
+        "did the deploy resume yesterday?",
+        "who talks the most about cats?",
+        "I miss you",
         "Was wurde gestern über Login besprochen?",
     ],
 )
@@ -265,3 +280,80 @@ async def test_only_a_prompt_that_lacks_nothing_is_called_complete(server):
     assert "not of other channels" in await said("ops")
     chat(server, 500)
     assert await said() == ""
+
+
+async def test_before_and_after_a_day_are_not_that_day(server):
+    for day in ("monday", "tuesday", "wednesday", "thursday"):
+        server.say("Bo", day)
+        server.now += clock.DAY
+    for text, days in {
+        "what was said before Wednesday?": {"monday", "tuesday"},
+        "what was said until Tuesday?": {"monday", "tuesday"},
+        "what happened after 5 March?": {"wednesday", "thursday"},
+    }.items():
+        context, prompt = await server.ask(text)
+        assert texts(context.recalled) == days
+        assert "1970" not in prompt
+
+
+async def test_a_counting_question_gets_the_counts_and_few_messages(server):
+    chat(server, 301)
+    server.say("Spy", "not from here", "board")
+    for number in range(4):
+        server.say("Bo", f"https://x.example/{number}")
+    for text, counts in {
+        "who is the most active here?": "305. By author: Cy 151, Dee 150, Bo 4.",
+        "who posts the most?": "305. By author: Cy 151, Dee 150, Bo 4.",
+        "how many messages has Dee sent today?": "150. By author: Dee 150.",
+        "how many links were shared?": "4. By author: Bo 4.",
+    }.items():
+        context, _ = await server.ask(text)
+        assert context.coverage.endswith(counts)
+        assert len(context.recalled) == 1 and context.shortfall is None
+
+
+async def test_a_count_of_another_channel_quotes_that_channel(server):
+    chat(server, 3, where="ops")
+    scope = await server.scope("ops")
+    context, _ = await server.ask("who is most active in ops?", scope)
+    assert "Cy 2, Dee 1" in context.coverage
+    assert [quote.message.conversation for quote in context.recalled] == list(scope.others)
+
+
+async def test_other_words_do_not_lose_a_persons_links_or_week(server):
+    for number in range(13):
+        server.say("Bo", f"see https://x.example/{number}")
+        chat(server, 40)
+    server.now += 7 * clock.DAY
+    for text in ("dig up the links Bo threw in", "what was Bo working on last week?"):
+        context, _ = await server.ask(text)
+        assert sum(quote.message.author == "Bo" for quote in context.recalled) == 13
+        assert "by those named" in context.coverage
+
+
+async def test_the_model_is_told_when_it_has_a_sample_of_a_period(server):
+    chat(server, 400)
+    server.now += clock.DAY
+    context, _ = await server.ask("how was the mood yesterday?")
+    assert "only some of the stored messages (from 2024-03-04" in context.coverage
+
+
+async def test_someones_last_messages(server):
+    for name in ("Will", "Ada", "Will", "Will"):
+        server.say(name, f"{name} at {server.now}")
+    chat(server, 5)
+    for text, authors in {
+        "what were the last two things Cy said?": ["Cy"] * 2,
+        "what did Will say today?": ["Will"] * 3,
+        "what was my last message?": ["Ada"],
+        "what was the last thing Dee said?": ["Dee"],
+    }.items():
+        context, _ = await server.ask(text)
+        assert [quote.message.author for quote in context.recalled] == authors
+
+
+async def test_a_number_is_no_channel_and_a_channel_out_of_reach_is_named(server):
+    server.say("Bo", "fixed it")
+    assert request_in("what did we say about #123 today?").channels == ()
+    context, _ = await server.ask("what happened in #board today?")
+    assert "No channel of that name" in context.coverage
