@@ -24,18 +24,25 @@ class _Account(_Named, Protocol):
     def is_app(self) -> bool: ...
 
 
+class _Channel(_Named, Protocol):
+    @property
+    def visibility(self) -> str | None: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Names:
     """Users and channels by ID. An ID that is missing shows as itself."""
 
     users: Mapping[str, _Account]
-    channels: Mapping[str, _Named]
+    channels: Mapping[str, _Channel]
 
     def user(self, user_id: str | None) -> str:
         return user.name if (user := self.users.get(user_id or "")) else ""
 
     def channel(self, channel_id: str) -> str:
-        return channel.name if (channel := self.channels.get(channel_id)) else ""
+        """Slack hides a private channel's name from others, who may read this text too."""
+        channel = self.channels.get(channel_id)
+        return channel.name if channel and channel.visibility == "public" else ""
 
 
 NO_NAMES = Names({}, {})

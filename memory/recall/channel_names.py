@@ -37,6 +37,10 @@ def channels_named(folded: str, conversations: Sequence[Conversation]) -> Named:
             surely[number] = bool(sure.search(folded))
             likely[number] = bool(re.search(rf"\bin {spelt}{_NAME_ENDS}", folded))
             rest = sure.sub(" ", rest)
+        # A mention of a private Slack channel is spelt with its ID.
+        if (mention := f"#{conversation.id.rpartition(':')[2].lower()}") in folded:
+            rest, found = re.subn(rf"{re.escape(mention)}(?!\w)", " ", rest)
+            surely[number] |= bool(found)
     return Named(_with_threads(surely, conversations), _with_threads(likely, conversations), rest)
 
 

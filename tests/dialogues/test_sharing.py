@@ -57,6 +57,24 @@ async def test_memory_ask_is_private_and_not_stored(shared):
     assert await shared.stored() == []
 
 
+async def test_a_mention_of_a_private_channel_does_not_give_its_name_away(shared):
+    text = f"The Orion details are in <#{shared.hiring.id}>"
+    await shared.say(text, where=shared.launch, mention=False)
+    await shared.until_stored("details are in", shared.launch)
+    await shared.ask(f"Orion details? What is <#{shared.hiring.id}>?", by=shared.bo)
+    assert "details are in" in shared.prompt and "hiring" not in shared.prompt
+
+
+async def test_a_private_slack_channel_is_meant_by_its_mention(slack):
+    hiring = slack.chat.private_channel("hiring", [slack.ada])
+    for channel, text in ((slack.general, LAUNCH), (hiring, SALARY)):
+        await slack.command("/memory listen on", where=channel)
+        await slack.overhear(text, where=channel)
+    await slack.command("/memory share on")
+    await slack.ask(f"what did <#{hiring.id}> say about Orion?", where=slack.chat.dm(slack.ada))
+    assert SALARY in slack.prompt and LAUNCH not in slack.prompt
+
+
 async def test_a_channel_can_keep_itself_out(shared):
     await shared.command("/memory set share off", where=shared.launch)
     await shared.ask(QUESTION)

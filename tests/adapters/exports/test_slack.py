@@ -29,7 +29,7 @@ def test_each_conversation_keeps_its_own_messages_under_the_live_ids(tmp_path):
         for post in posts(export)
     ] == [
         ("slack:T1:D1", "1700000004.000100", None, "Ada", "direct"),
-        ("slack:T1:C1", "1700000001.000100", None, "Ada", "@Bo see #secret"),
+        ("slack:T1:C1", "1700000001.000100", None, "Ada", "@Bo see #G1"),
         ("slack:T1:C1", "1700000002.000100", "1700000001.000100", "Bo", "seen"),
         ("slack:T1:G2", "1700000005.000100", None, "Ada", "group"),
         ("slack:T1:G1", "1700000003.000100", None, "Ada", "private"),

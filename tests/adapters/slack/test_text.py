@@ -14,7 +14,11 @@ from adapters.slack.reading import Identity, read_message
 from tests.fakes.slack.rules import PING, blocks_made_of, displayed
 
 USERS = [Profile("U1", "Ada"), Profile("U2", "Bo"), Profile("UCI", "CI", is_app=True)]
-NAMES = Names({user.id: user for user in USERS}, {"C1": Channel("C1", "general")})
+CHANNELS = [
+    Channel("C1", "general", visibility="public"),
+    Channel("C2", "hr", visibility="private"),
+]
+NAMES = Names({user.id: user for user in USERS}, {channel.id: channel for channel in CHANNELS})
 
 
 def read(**message):
@@ -34,6 +38,7 @@ def rich(*elements):
     ("mrkdwn", "text"),
     [
         ("<@UBOT>: ask <@U2> in <#C1|> or <#C9|ops>", "ask @Bo in #general or #ops"),
+        ("see <#C2|> or <#C2>", "see #C2 or #C2"),
         ("thanks <@UBOT> for that", "thanks for that"),
         ("<!here> <!subteam^S1|@oncall> <@U9>", "@here @oncall @U9"),
         ("&lt;@U2&gt; &amp;lt; a &lt; b", "<@U2> &lt; a < b"),
