@@ -1,7 +1,7 @@
 """Streams one answer, and copes with whatever the model does instead of answering."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -51,6 +51,8 @@ class ModelAnswer:
     found: Sequence[Quote] = ()
     """What the model's own searches gave it."""
     searches: Sequence[str] = ()
+    tallied: Collection[int] = ()
+    """The keys of the conversations that its searches counted."""
 
     @property
     def quotes(self) -> list[Quote]:
@@ -161,7 +163,8 @@ class Answerer:
         found, searches = searching.toolbox.found, searching.toolbox.searches
         self._remark_on(plan, used, has_searched=bool(found))
         self._write_remarks(inside_fence=outcome.inside_fence)
-        return ModelAnswer(plan, model, outcome.plain_text, outcome.cited, tokens, found, searches)
+        text, tallied = outcome.plain_text, searching.toolbox.tallied
+        return ModelAnswer(plan, model, text, outcome.cited, tokens, found, searches, tallied)
 
     def _searching(self, model: ChatModel, plan: Plan, at_most: int | None) -> Searching:
         services, scope, question = self.services, self.scope, plan.question.message

@@ -27,7 +27,8 @@ def record_of(
     quotes, context = answer.quotes, plan.context
     # The asker's note about themselves is in no channel, and any answer may show it.
     in_channels = [quote.message for quote in quotes if quote is not context.about]
-    elsewhere = sorted({key for m in in_channels for key in m.conversations} - {conversation.key})
+    drawn_on = {key for m in in_channels for key in m.conversations}.union(answer.tallied)
+    elsewhere = sorted(drawn_on - {conversation.key})
     reply = NewMessage(
         id=first_id,
         # Straight after its question, so that exchanges stay whole however answers overlap.

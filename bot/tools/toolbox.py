@@ -56,6 +56,8 @@ class Toolbox:
     with_links: bool = False
     """For a reader that cannot have markers turned into links."""
     found: list[Quote] = field(default_factory=list)
+    tallied: set[int] = field(default_factory=set)
+    """The keys of the conversations that a count has told of, with or without their words."""
     searches: list[str] = field(default_factory=list)
     """Each call that was run, in words."""
     has_listed: bool = False
@@ -118,6 +120,7 @@ class Toolbox:
         quotes = self._fitting(map(_excerpt, fresh[:limit]), budget)
         self.has_listed |= bool(quotes)
         counts = Counts(results.by_author or Counter(), results.by_conversation)
+        self.tallied.update(counts.by_conversation)
         total = counted(counts.by_author.total(), "message")
         notes = [f"The filters match {total}: {tally(self.scope, counts, MOST_COUNTS)}"]
         if had := [hit for hit in results.hits if hit.message.key in self.held]:

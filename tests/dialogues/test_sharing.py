@@ -5,6 +5,7 @@ import json
 import pytest
 
 from adapters.platform import PlatformError
+from tests.fakes.model import call, tool_results
 from tests.harness import Installed
 
 LAUNCH = "The Orion launch moved to March 17 because of the security review."
@@ -100,6 +101,23 @@ async def test_a_reply_is_hidden_once_its_source_is(shared):
     assert "March 17" in (await shared.command("/memory search moved")).text
     await shared.ask("what did you just say?", by=shared.bo)
     assert "March 17" not in shared.prompt
+
+
+async def test_a_reply_is_hidden_once_a_channel_that_it_only_counted_is(shared):
+    await shared.start(context_tokens=32_000)
+    for number in range(12):
+        await shared.overhear(f"Lunch {number} is pizza, with a salad.", where=shared.launch)
+    dm = shared.chat.dm(shared.ada)
+    await shared.command("/memory-type auto 100", where=dm)
+    shared.model.replies.append(call("search_messages", query="after:1970-01-01", limit=1))
+    await shared.ask("who talks of pizza?", where=dm, reply="Nobody in #hiring.")
+    assert "#hiring 1" in tool_results(shared.model.requests[-1])[-1]
+    assert "85000" not in json.dumps(shared.model.requests)
+
+    shared.chat.set_members(shared.hiring, [shared.bo])
+    await shared.start()
+    for line in "/memory search Nobody", "/memory show":
+        assert "hiring" not in (await shared.command(line, where=dm)).text
 
 
 async def test_erasing_follows_a_reply_into_another_channel(shared):
