@@ -21,6 +21,7 @@ USABLE_SHARE = 0.95
 LEAST_ANSWER_SHARE = 1 / 6
 LARGEST_QUESTION_SHARE = 0.7
 NOT_STORED = "(read for this answer only, and not stored)"
+OWN_NOTE = "(their note about themselves, which is left out here)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +39,17 @@ class Plan:
         return self.question.text != self.question.message.content
 
     def prompt_to_store(self) -> Prompt:
-        """Without the text of messages that were only read from the platform."""
-        if all(quote.message.key for quote in self.context.nearby):
+        """Anyone in the channel may ask to see it.
+
+        So it lacks the asker's note about themselves, and what was only read from the platform.
+        """
+        about = self.context.about
+        if not about and all(quote.message.key for quote in self.context.nearby):
             return self.prompt
         nearby = [q if q.message.key else Quote(q.message, NOT_STORED) for q in self.context.nearby]
-        context = replace(self.context, nearby=nearby)
+        context = replace(
+            self.context, nearby=nearby, about=about and about._replace(text=OWN_NOTE)
+        )
         return build_prompt(context, self.question, self.scope.home.persona)
 
 

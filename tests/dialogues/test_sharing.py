@@ -140,6 +140,8 @@ async def test_a_note_about_oneself_goes_with_ones_own_questions_alone(team):
     assert "may show it" in (await team.command("/memory me I am allergic to peanuts")).text
     await team.ask("any snack ideas?", where=team.launch, reply="Nothing with peanuts.")
     assert "allergic to peanuts" in team.prompt
+    why = await team.command("/memory why", by=team.bo, where=team.launch)
+    assert b"snack" in why.files["prompt.txt"] and b"allergic" not in why.files["prompt.txt"]
     await team.ask("any snack ideas?", by=team.bo)
     assert "peanuts" not in team.prompt
     await team.command("/memory me off")
