@@ -18,9 +18,7 @@ from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
 CONFIRM_ACTION = "confirm"
 _NOTIFICATION_LENGTH = 500
 _LONGEST_BUTTON_VALUE = 2000
-# An ephemeral message cannot be edited, so each report of progress is one more message.
-_FIRST_PROGRESS_PAUSE = 10.0
-_LONGEST_PROGRESS_PAUSE = 300.0
+PROGRESS_SECONDS = 10.0
 LATE_SECONDS = 120.0
 """An ephemeral message reaches only someone who is still there, so a later answer goes by DM."""
 
@@ -36,7 +34,8 @@ class SlackInvocation:
     response_url: str | None = field(default=None, repr=False)
     _started: float = field(default_factory=monotonic)
     _next_progress: float = 0.0
-    _progress_pause: float = _FIRST_PROGRESS_PAUSE
+    _progress_message: dict[str, str] = field(default_factory=dict)
+    """Its `channel` and `ts`, once it is posted."""
 
     async def is_admin(self) -> bool:
         return self.place.direct or await self.workspace.is_admin(self.author.id)
@@ -45,16 +44,34 @@ class SlackInvocation:
         return await self.workspace.is_admin(self.author.id)
 
     async def progress(self, text: str) -> None:
+        """An ephemeral message cannot be edited, so later reports share one message in the DM."""
         if monotonic() < self._next_progress:
             return
-        self._next_progress = monotonic() + self._progress_pause
-        self._progress_pause = min(2 * self._progress_pause, _LONGEST_PROGRESS_PAUSE)
-        # Not through the response URL, whose five uses are kept for the answer.
+        is_first, self._next_progress = not self._next_progress, monotonic() + PROGRESS_SECONDS
         with suppress(SlackError):
             for part in split(text)[:1]:
-                await self._post_ephemeral(part, [], patience=0)
+                # Not through the response URL, whose five uses are kept for the answer.
+                await (self._post_ephemeral(part, [], 0) if is_first else self._show_in_dm(part))
+
+    async def _show_in_dm(self, text: str) -> None:
+        api = self.workspace.api
+        if self._progress_message:
+            self.workspace.update_budget.spend()
+            await api.call("chat.update", patience=0, markdown_text=text, **self._progress_message)
+            return
+        dm = await open_dm(api, self.author.id)
+        posted = await api.call(
+            "chat.postMessage", patience=0, channel=dm, markdown_text=text, **NO_PREVIEWS
+        )
+        self._progress_message = {"channel": dm, "ts": posted["ts"]}
 
     async def answer(self, answer: Answer) -> None:
+        await self._answer(answer)
+        if self._progress_message:
+            with suppress(SlackError):
+                await self.workspace.api.call("chat.delete", patience=5, **self._progress_message)
+
+    async def _answer(self, answer: Answer) -> None:
         text = answer.text
         if answer.file:
             text += "\n\n" + await self._deliver(answer.file)

@@ -20,6 +20,17 @@ async def test_a_long_command_answer_arrives_whole_after_its_progress(scene):
     assert text.split() == ["working"] + ["word"] * 9000
 
 
+async def test_later_progress_is_one_direct_message_that_the_answer_clears(scene, monkeypatch):
+    monkeypatch.setattr(invocations, "PROGRESS_SECONDS", 0)
+    invocation, exchange = await invoke(scene, "/memory everywhere on confirm")
+    for done in range(4):
+        await invocation.progress(f"{done} done")
+    dm = scene.slack.dm(scene.ada)
+    assert [message.text for message in scene.slack.bot_messages(dm)] == ["3 done"]
+    await invocation.answer(Answer("Finished"))
+    assert (exchange.parts, scene.slack.bot_messages(dm)) == (["0 done", "Finished"], [])
+
+
 async def test_a_command_is_answered_even_where_the_bot_is_not_a_member(scene):
     invocation, exchange = await invoke(scene, "/catchup", scene.slack.channel("x", member=False))
     await invocation.answer(Answer("a < b <!here>"))
