@@ -11,7 +11,7 @@ from typing import Literal
 
 from memory.context import Context, Quote
 from memory.model import Image, Turn
-from memory.situation import LONGEST_SITUATION, channel_name, is_direct, situation
+from memory.situation import LONGEST_SITUATION, channel_name, completeness, is_direct, situation
 from memory.timeline import Markers, Timeline
 from memory.tokens import clip, count_tokens
 from memory.transcript import block, contained, cost, heading, line
@@ -30,8 +30,8 @@ RULES = (
     "so never claim to; people erase with /memory forget."
 )
 THREAD_HEADING = "In this thread"
-# Block tags, today's date, the channel's name and the chat template's own tokens.
-FRAME_TOKENS = 100
+# Block tags, today's date, the channel's name, `completeness` and the chat template's own tokens.
+FRAME_TOKENS = 116
 TURN_TOKENS = 4
 # About what the large providers charge for a scaled-down image.
 IMAGE_TOKENS = 1_200
@@ -89,7 +89,7 @@ def build_prompt(
         parts += _turns(thread, Timeline(None, context.zone, context.successors))
     closing = [
         block("about the asker", [line(context.about)] if context.about else []),
-        context.coverage or "",
+        context.coverage or completeness(context, question.message),
         *_pointers(context, question.message, markers),
         _present(context, question.message),
         line(question),

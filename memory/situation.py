@@ -1,9 +1,8 @@
 """What the bot knows of itself: where it is, and what it hears there."""
 
 from collections import Counter
-from collections.abc import Iterable
 
-from memory.context import Quote
+from memory.context import Context
 from memory.scope import Scope
 from storage.conversations import Conversation
 from storage.messages.message import Message
@@ -37,15 +36,18 @@ def channel_name(conversation: Conversation) -> str:
     return f"#{plain_name(conversation.name or conversation.id.rpartition(':')[2])}"
 
 
-def completeness(scope: Scope, quotes: Iterable[Quote], question: Message) -> str:
+def completeness(context: Context, question: Message) -> str:
     """Saves the model a search that could find nothing more."""
-    whole = {it.message.key for it in quotes if it.text == it.message.content} | {question.key}
-    held = Counter(key.conversation for key in whole if key)
+    if not (scope := context.scope) or not scope.reads_history:
+        return ""
+    whole = {it.message.key for it in context.quotes() if it.text == it.message.content}
+    held = Counter(key.conversation for key in whole | {question.key} if key)
     lacking = [it.key for it in scope.conversations if held[it.key] < it.size]
-    if scope.home.key in lacking or not scope.reads_history:
+    if scope.home.key in lacking:
         return ""
     if lacking:
-        return "You have all that is stored of this chat, but not of other channels."
+        # The command line's own conversation is always empty.
+        return "You have all of this chat, but not of other channels." * bool(scope.home.size)
     return "You have all the stored messages that can be read from here."
 
 

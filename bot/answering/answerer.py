@@ -161,7 +161,7 @@ class Answerer:
             if await self._follow_erasures([*plan.context.quotes(), *searching.toolbox.found]):
                 return None
         found, searches = searching.toolbox.found, searching.toolbox.searches
-        self._remark_on(plan, used, has_searched=bool(found))
+        self._remark_on(plan, used, has_listed=searching.toolbox.has_listed)
         self._write_remarks(inside_fence=outcome.inside_fence)
         text, tallied = outcome.plain_text, searching.toolbox.tallied
         return ModelAnswer(plan, model, text, outcome.cited, tokens, found, searches, tallied)
@@ -228,11 +228,11 @@ class Answerer:
         self.scope = replace(scope, others={k: it for k, it in others.items() if not it.erasing})
         return bool(changed)
 
-    def _remark_on(self, plan: Plan, used: Usage, has_searched: bool) -> None:
+    def _remark_on(self, plan: Plan, used: Usage, has_listed: bool) -> None:
         if used.cut_short:
             self.remarks.append("That is as long as an answer may be. Ask me to go on.")
         # The model may have read the rest for itself.
-        if plan.context.shortfall and not has_searched:
+        if plan.context.shortfall and not has_listed:
             self.remarks.append(plan.context.shortfall)
         if plan.question_was_cut:
             self.remarks.append("Only the start of your message fits the model; all of it is kept.")

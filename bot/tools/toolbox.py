@@ -110,8 +110,10 @@ class Toolbox:
         """A few messages show the chat's language, of which the model may have seen nothing."""
         samples = list(map(_excerpt, self._fresh(results.hits)[:CLOSEST]))
         if not results.hits:
-            page = await self.reader.period(self.scope, CLOSEST, newest=True, exclude=self.held)
-            samples = [fitted(message, LONGEST_NEIGHBOUR) for message in page.messages]
+            page = await self.reader.period(self.scope, LISTED, newest=True, exclude=self.held)
+            # People may speak to the bot in another language than to each other.
+            overheard = sorted(page.messages, key=lambda message: not message.addressed)
+            samples = [fitted(message, LONGEST_NEIGHBOUR) for message in overheard[-CLOSEST:]]
         note = "No message has those words. Try others, in the language that the chat is in."
         return self._result(self._fitting(samples, budget), note)
 

@@ -208,3 +208,11 @@ async def test_an_empty_period_is_not_called_read(discord_team):
 async def test_a_search_in_another_language_shows_the_chats_own(discord_team):
     result = await result_of(discord_team, call("search_messages", query="温室の暖房"))
     assert "stand-up note" in result and "language that the chat is in" in result
+
+
+async def test_only_reading_on_takes_the_place_of_the_remark_on_a_partial_period(discord_team):
+    question = f"summarize {START:%Y-%m-%d}"
+    searched = await discord_team.ask(question, reply=call("search_messages", query="heater"))
+    assert "I read only the latest" in searched.answer
+    read = await discord_team.ask(question, reply=call("read_messages", after=f"{START:%F}"))
+    assert read.answer == "OK"

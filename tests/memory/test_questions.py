@@ -1,6 +1,7 @@
 """Which messages a question is given, and what the model and the asker are told of them."""
 
 import re
+from dataclasses import replace
 from datetime import UTC
 from zoneinfo import ZoneInfo
 
@@ -8,7 +9,6 @@ import pytest
 
 from memory.manager import NOTES_TOKENS
 from memory.search.request import read_request
-from memory.situation import completeness
 from memory.tokens import count_tokens
 from memory.transcript import total_cost
 from memory.types import TYPES, choose
@@ -30,12 +30,10 @@ def texts(quotes):
     return {quote.text for quote in quotes}
 
 
-def message_of(text):
-    return Message(1, "q", 10**15, "a", "A", "A", "person", text, "", *[None] * 2, True, None, None)
-
-
 def request_in(text):
-    asked = message_of(text)
+    asked = Message(
+        1, "q", 10**15, "a", "A", "A", "person", text, "", *[None] * 2, True, None, None
+    )
     return read_request(asked, asked.time, UTC)
 
 
@@ -270,16 +268,14 @@ async def test_a_small_window_is_never_overfilled(server, text, room):
 
 async def test_only_a_prompt_that_lacks_nothing_is_called_complete(server):
     async def said(*others):
-        scope = await server.scope(*others)
-        context, _ = await server.ask("who is on call?", scope)
-        return completeness(scope, context.quotes(), message_of("who is on call?"))
+        return (await server.ask("who is on call?", await server.scope(*others)))[1]
 
     chat(server, 5)
     chat(server, 500, where="ops")
     assert "all the stored messages" in await said()
     assert "not of other channels" in await said("ops")
     chat(server, 500)
-    assert await said() == ""
+    assert "You have all" not in await said()
 
 
 async def test_before_and_after_a_day_are_not_that_day(server):
@@ -357,3 +353,12 @@ async def test_a_number_is_no_channel_and_a_channel_out_of_reach_is_named(server
     assert request_in("what did we say about #123 today?").channels == ()
     context, _ = await server.ask("what happened in #board today?")
     assert "No channel of that name" in context.coverage
+
+
+async def test_a_private_thread_keeps_its_start_too(server):
+    chat(server, 400, "r")
+    scope = await server.scope()
+    scope = replace(scope, home=replace(scope.home, parent="discord:1:up"))
+    context, prompt = await server.ask("summarize this thread", scope)
+    assert " r0." in prompt and " r399." in prompt
+    assert "of this thread's 400" in context.shortfall
