@@ -17,6 +17,7 @@ from storage import clock, conversations, leases
 from storage.messages import log
 from storage.messages.message import START
 from storage.messages.questions import REPLY_JOB
+from tests.fakes import PATIENCE
 from tests.fakes.model import prompt_of
 
 BACKSCROLL = str(Path(sys.executable).with_name("backscroll"))
@@ -28,7 +29,7 @@ DEFAULTS = {
 }
 
 
-async def until(condition, timeout=20):
+async def until(condition, timeout=PATIENCE):
     """Wait for a plain or async callable to give something true, and return that."""
     async with asyncio.timeout(timeout):
         while True:

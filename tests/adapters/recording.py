@@ -4,6 +4,8 @@ import asyncio
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 
+from tests.fakes import PATIENCE
+
 
 class RecordingListener:
     """Records each call under its name without `on_`: `post`, `edit`, `thread_delete`, ...
@@ -16,7 +18,7 @@ class RecordingListener:
         self.calls = defaultdict(list)
         self._unread = defaultdict(asyncio.Queue)
 
-    async def next(self, kind, timeout=10):
+    async def next(self, kind, timeout=PATIENCE):
         """Wait for the oldest call of this kind that has not been returned yet."""
         async with asyncio.timeout(timeout):
             return await self._unread[kind].get()

@@ -6,6 +6,7 @@ import pytest
 from adapters.platform import PlatformError
 from adapters.splitting import split_markdown
 from adapters.streaming import RateBudget, StreamedReply
+from tests.fakes import PATIENCE
 
 
 class Screen:
@@ -28,7 +29,7 @@ class Screen:
         del self.messages[message_id]
 
     async def next_request(self):
-        return await asyncio.wait_for(self.requests.get(), 10)
+        return await asyncio.wait_for(self.requests.get(), PATIENCE)
 
 
 def reply_on(screen, *budgets, interval=0):

@@ -76,7 +76,7 @@ class Pair:
 
     async def ask(self, shard, text):
         said = await self.discord.say(self.channels[shard], self.ada, text)
-        answer = await self.discord.answer_to(said, timeout=30)
+        answer = await self.discord.answer_to(said)
         await self.idle()
         return answer
 
@@ -199,7 +199,7 @@ async def the_survivor_finishes_what_a_killed_one_left(pair):
     # Spares the wait for its leases to run out.
     statement = "UPDATE leases SET expires = 0 WHERE owner = ?"
     assert await pair.database.write(lambda sql: sql.run(statement, doomed)) == 2
-    answers = [await slack.answer_to(said, timeout=30) for said in questions]
+    answers = [await slack.answer_to(said) for said in questions]
     assert sorted(answers) == ["Its own", "Taken over"]
     await pair.until_rows("SELECT 1 FROM leases", present=False)
     assert await pair.rows("SELECT 1 FROM segments WHERE items > 0")

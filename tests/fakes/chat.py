@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from tests.fakes import PATIENCE
+
 
 @dataclass
 class User:
@@ -64,7 +66,7 @@ class FakeChat(Protocol):
     async def say(self, channel, user, text, *, mention=True, thread=None, files=None) -> Said:
         """`thread` is the `Said` at its root; `files` maps names to bytes."""
 
-    async def answer_to(self, said, *, containing="", timeout=10) -> str:
+    async def answer_to(self, said, *, containing="", timeout=PATIENCE) -> str:
         """Wait for an answer that holds `containing`; return its parts joined by newlines."""
 
     async def edit(self, said, text): ...
@@ -73,7 +75,9 @@ class FakeChat(Protocol):
     async def remove_bot(self): ...
     async def disconnect(self): ...
 
-    async def command(self, channel, user, line, *, containing="", timeout=10) -> CommandResult:
+    async def command(
+        self, channel, user, line, *, containing="", timeout=PATIENCE
+    ) -> CommandResult:
         """Use a slash command, and wait for an answer that holds `containing`."""
 
     async def press(self, result, user) -> CommandResult:

@@ -11,7 +11,7 @@ from time import perf_counter
 
 from aiohttp import web
 
-from tests.fakes import model_responses
+from tests.fakes import PATIENCE, model_responses
 
 PARAMETERS = {"model", "messages", "stream", "stream_options", "temperature", "response_format"}
 PARAMETERS |= {"tools", "tool_choice", "reasoning_effort"}
@@ -256,7 +256,7 @@ class FakeModel:
         return released
 
     async def wait_for_requests(self, count):
-        async with asyncio.timeout(30):
+        async with asyncio.timeout(PATIENCE):
             while len(self.requests) < count:  # noqa: ASYNC110
                 await asyncio.sleep(0.002)
 

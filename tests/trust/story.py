@@ -129,7 +129,7 @@ class Story:
             await self.bot.services.database.scrub()
             return not words_on_disk(self.bot.env["BACKSCROLL_DATABASE"]) & self.erased_words
 
-        await until(scrubbed, timeout=5)
+        await until(scrubbed)
 
     def utter(self, place, user=None, **details):
         user = user or self.dms.get(place.id) or self.random.choice(self.people)

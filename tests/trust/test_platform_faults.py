@@ -40,7 +40,7 @@ async def test_a_disconnect_loses_neither_a_reply_nor_what_came_meanwhile(bot, r
     await bot.chat.delete(doomed)
     released.set()
     assert await bot.chat.answer_to(first) == "First"
-    assert await bot.chat.answer_to(second, timeout=30) == "OK"
+    assert await bot.chat.answer_to(second) == "OK"
     await bot.until_erased("4821", doomed.channel)
     await bot.idle()
     assert len(bot.chat.bot_messages(bot.general)) == 2
@@ -95,7 +95,7 @@ async def test_bulk_and_thread_deletions_leave_the_rest(discord):
 
 async def test_slack_s_four_events_for_one_mention_get_one_answer(slack, handled):
     said = await slack.ask("see https://example.com")
-    await slack.chat.unfurl(said, title="Example", text="A preview")
+    await handled.after("edit", slack.chat.unfurl(said, title="Example", text="A preview"))
     await slack.start()
     await slack.chat.deliver(said, retry=3)
     await until(lambda: handled["post"] == 4)

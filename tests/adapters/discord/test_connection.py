@@ -8,6 +8,7 @@ from discord import Permissions
 from adapters.platform import PlatformError
 from tests.adapters.discord.scene import discord_scene, platform_for
 from tests.adapters.recording import RecordingListener, running
+from tests.fakes import PATIENCE
 from tests.fakes.discord import FakeDiscord
 
 
@@ -56,7 +57,7 @@ async def test_a_refused_command_sync_is_a_warning(fake, caplog, status, code):
     async with running(platform_for(fake)) as listener:
         await fake.say(fake.channel("general"), fake.user("Ada"), "hi")
         assert (await listener.next("post")).text == "hi"
-        async with asyncio.timeout(10):
+        async with asyncio.timeout(PATIENCE):
             while "Could not update the slash commands" not in caplog.text:  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
 

@@ -11,6 +11,7 @@ from adapters.discord import library
 from adapters.posts import Place
 from tests.adapters.discord.scene import discord_scene, platform_for
 from tests.adapters.recording import RecordingListener
+from tests.fakes import PATIENCE
 from tests.fakes.discord import FakeDiscord
 
 
@@ -47,7 +48,7 @@ async def test_stopping_while_a_shard_connects_ends_its_heartbeat():
     async with FakeDiscord(rate_limits=False) as fake:
         # The second shard waits five seconds between its first heartbeat and identifying.
         run = asyncio.create_task(platform_for(fake, shard_count=2).run(RecordingListener()))
-        async with asyncio.timeout(10):
+        async with asyncio.timeout(PATIENCE):
             while len(threads := heartbeats() - earlier) < 2:  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
         run.cancel()

@@ -15,6 +15,7 @@ from adapters.platform import PlatformError
 from adapters.posts import Author, Place
 from bot.commands import SPECS
 from tests.adapters.discord.scene import MESSAGES, discord_scene
+from tests.fakes import PATIENCE
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ async def test_an_answer_arrives_whole_and_once_despite_a_failed(scene, fault):
 
 async def test_typing_shows_before_any_text(scene):
     _, question = await scene.hear("hi")
-    async with scene.platform.reply(question), asyncio.timeout(10):
+    async with scene.platform.reply(question), asyncio.timeout(PATIENCE):
         while not scene.fake.requests[-1].route.endswith("/typing"):  # noqa: ASYNC110
             await asyncio.sleep(0.005)
     assert scene.fake.requests[-1].ids == {"channel_id": scene.general.id}

@@ -13,6 +13,7 @@ from adapters.posts import Author, Place
 from adapters.slack import recent
 from adapters.slack.platform import SlackPlatform
 from tests.adapters.recording import RecordingListener, running
+from tests.fakes import PATIENCE
 from tests.fakes.chat import Channel, User
 from tests.fakes.slack import FakeSlack
 
@@ -24,7 +25,7 @@ COMMANDS = (
 
 
 async def eventually(condition):
-    async with asyncio.timeout(10):
+    async with asyncio.timeout(PATIENCE):
         while not condition():  # noqa: ASYNC110
             await asyncio.sleep(0.005)
 

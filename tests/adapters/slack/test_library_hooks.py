@@ -10,6 +10,7 @@ import pytest
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from adapters.slack.connection import _EVENTS_A_TURN, _Socket
+from tests.fakes import PATIENCE
 
 OVERRIDES = ["connect_to_new_endpoint", "process_message", "run_message_listeners"]
 
@@ -23,7 +24,7 @@ async def connected(slack, on_frame=lambda _: None):
 
     socket.issue_new_wss_url = no_new_url
     try:
-        await asyncio.wait_for(socket.connect(), 10)
+        await asyncio.wait_for(socket.connect(), PATIENCE)
         await slack.connected()
         yield socket
     finally:
@@ -41,7 +42,7 @@ def test_each_override_replaces_a_method_with_the_same_parameters():
 async def test_the_library_leaves_reconnecting_to_the_adapter(slack, warn):
     async with connected(slack) as socket:
         await slack.disconnect(warn=warn)
-        await asyncio.wait_for(socket.ended.wait(), 10)
+        await asyncio.wait_for(socket.ended.wait(), PATIENCE)
         assert len(slack.sockets.connections) == 0
 
 
@@ -50,7 +51,7 @@ async def test_a_burst_is_handed_over_a_few_events_at_a_time(slack):
     async with connected(slack, heard.append) as socket:
         for _ in range(500):
             socket.message_queue.put_nowait(json.dumps({"type": "hello"}))
-        async with asyncio.timeout(10):
+        async with asyncio.timeout(PATIENCE):
             while len(heard) < 500:
                 await asyncio.sleep(0)
                 counts.append(len(heard))

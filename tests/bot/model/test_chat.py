@@ -8,6 +8,7 @@ from bot.model.errors import ImagesUnsupported
 from bot.model.events import Text
 from memory.model import ContextOverflow, Image, ModelError, ModelUnavailable, Turn
 from tests.bot.model.asking import SCHEMA, TURNS, ask
+from tests.fakes import PATIENCE
 from tests.fakes.model import CUT, EMPTY, ERROR_IN_200, OVERFLOWS, Answer, Failure, hang
 
 PICTURE = [Turn("user", "What is this?", (Image("image/png", b"png"),))]
@@ -118,7 +119,7 @@ async def test_abandoning_an_answer_hangs_up(server, model):
     await server.wait_for_requests(2)
     waiting.cancel()
     await stream.aclose()
-    async with asyncio.timeout(10):
+    async with asyncio.timeout(PATIENCE):
         while server.active:  # noqa: ASYNC110
             await asyncio.sleep(0.005)
     assert waiting.cancelled()

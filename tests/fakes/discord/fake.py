@@ -5,6 +5,7 @@ from time import perf_counter
 
 from aiohttp import web
 
+from tests.fakes import PATIENCE
 from tests.fakes.discord.gateway import TOKEN, Gateway
 from tests.fakes.discord.http import API, Http, Refusal
 from tests.fakes.discord.interactions import Interactions
@@ -85,7 +86,7 @@ class FakeDiscord(PermissionControls):
     def bot_messages(self, channel):
         return list(channel.from_bot.values())
 
-    async def connected(self, count=1, *, timeout=30):
+    async def connected(self, count=1, *, timeout=PATIENCE):
         await self._signals.until(
             "sessions",
             lambda: len(self.gateway.live) >= count,
@@ -127,7 +128,7 @@ class FakeDiscord(PermissionControls):
         self.gateway.dispatch_message("MESSAGE_CREATE", message)
         return message
 
-    async def answer_to(self, said, *, containing="", timeout=10):
+    async def answer_to(self, said, *, containing="", timeout=PATIENCE):
         def text():
             return "\n".join(part.text for part in self.answer_parts(said))
 
@@ -165,7 +166,7 @@ class FakeDiscord(PermissionControls):
             self.gateway.sessions = {}
         await self.gateway.drop(code)
 
-    async def command(self, channel, user, line, *, containing="", timeout=10):
+    async def command(self, channel, user, line, *, containing="", timeout=PATIENCE):
         token = await self.interactions.use_command(channel, user, line, timeout)
         return await self.interactions.answer(token, containing, timeout)
 

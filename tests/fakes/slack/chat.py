@@ -4,6 +4,7 @@ import mimetypes
 
 from aiohttp import web
 
+from tests.fakes import PATIENCE
 from tests.fakes.chat import CommandResult, User
 from tests.fakes.slack.membership import Membership
 from tests.fakes.slack.sockets import Sockets
@@ -101,7 +102,7 @@ class FakeSlack(Membership):
         await self.sockets.message_event(said.channel, fields, retry=retry)
         await self._deliver_mention(said, retry)
 
-    async def answer_to(self, said, *, containing="", timeout=10):
+    async def answer_to(self, said, *, containing="", timeout=PATIENCE):
         """An addressed message that is a command has an ephemeral answer, which counts too."""
         key = (said.channel.id, said.user.id)
         exchange = self.api.latest_exchange.get(key) if said.text.startswith("/") else None
@@ -149,11 +150,11 @@ class FakeSlack(Membership):
     async def disconnect(self, *, warn=True):
         await self.sockets.drop(warn=warn)
 
-    async def command(self, channel, user, line, *, containing="", timeout=10):
+    async def command(self, channel, user, line, *, containing="", timeout=PATIENCE):
         exchange = await self.start_command(channel, user, line)
         return await self.result(exchange, containing=containing, timeout=timeout)
 
-    async def press(self, result, user, *, containing="", timeout=10):
+    async def press(self, result, user, *, containing="", timeout=PATIENCE):
         exchange = await self.start_press(result, user)
         return await self.result(exchange, containing=containing, timeout=timeout)
 
@@ -175,7 +176,7 @@ class FakeSlack(Membership):
         await self.sockets.send("interactive", body | where)
         return exchange
 
-    async def result(self, exchange, *, containing="", timeout=10):
+    async def result(self, exchange, *, containing="", timeout=PATIENCE):
         def answered():
             return exchange.parts and containing in "\n".join(exchange.parts)
 

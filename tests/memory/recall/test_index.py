@@ -11,6 +11,7 @@ from memory.recall.embedder import local_embedder
 from memory.recall.passages import encode
 from memory.recall.terms import term
 from storage.derived import index
+from tests.fakes import PATIENCE
 from tests.memory.recall.conftest import Room
 
 
@@ -139,7 +140,7 @@ async def test_messages_that_pile_up_are_indexed_in_the_background(room):
     room.chatter(service.SMALLEST_BLOCK)
     conversation = await room.stored()
     await room.recall.warm()
-    async with asyncio.timeout(30):
+    async with asyncio.timeout(PATIENCE):
         while await room.database.read(index.indexed_seq, conversation.key) == 0:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
     await room.recall.close()

@@ -6,6 +6,7 @@ import pytest
 
 from memory.recall import NamedEmbeddings, Recall, remote
 from storage.derived import index
+from tests.fakes import PATIENCE
 
 
 class FakeEmbeddings:
@@ -57,7 +58,7 @@ async def test_a_new_model_takes_over_while_recall_goes_on(room):
     await room.recall.index(await room.stored())
     use(room, "two", FakeEmbeddings(dimensions=300))
     assert await room.found("harbour", 1) == [room.fact]
-    async with asyncio.timeout(30):
+    async with asyncio.timeout(PATIENCE):
         while await room.found("quenya", 1) != [room.fact]:  # noqa: ASYNC110
             await asyncio.sleep(0.01)
     await room.recall.close()
