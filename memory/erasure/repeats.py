@@ -43,7 +43,7 @@ class Wording:
 
     def __init__(self, reply: str, question: str = "", names: Iterable[str] = ()) -> None:
         text, self._stems = folded(reply), _Stems()
-        self._codes, self._squeezed = Codes(text), squeezed(text)
+        self._codes, self._squeezed = Codes(reply), squeezed(text)
         named, asked = (
             set(self._stems.of(" ".join(map(folded, names)))),
             self._stems.of(folded(question)),
@@ -144,15 +144,15 @@ def _words(text: str) -> list[str]:
 
 def parts(text: str) -> list[str]:
     """Its words as they are spelled, and its numbers, keys and passwords."""
-    text = folded(text)
-    if not may_have_codes(text):
-        return _words(text)
+    plain = folded(text)
+    if not may_have_codes(plain):
+        return _words(plain)
     codes = Codes(text)
-    return [*_words(text), *codes.numbers, *codes.keys, *codes.passwords]
+    return [*_words(plain), *codes.numbers, *codes.keys, *codes.passwords]
 
 
 def rare_parts(text: str) -> set[str]:
     """Enough to find a reply's likely sources in a long history, for `Wording` to judge."""
-    codes, stems = Codes(folded(text)), _Stems()
+    codes, stems = Codes(text), _Stems()
     words = {word for word in _words(folded(text)) if rarity(stems[word]) == RARE}
     return words | codes.numbers | codes.keys | codes.passwords

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import distribution
@@ -17,7 +18,12 @@ _WORD_START = "▁"
 _LEAST_COMMON = 0.6
 # For the "000" of "85,000", and two characters of a script without spaces, which are no words.
 _SHORT = 0.3
+# Thai, Lao, Burmese and Khmer have alphabets, so a pair of their characters says still less.
+_TWO_LETTERS = 0.12
+_AFTER_THE_ALPHABETS = "\u1800"
+_DIGIT = re.compile("[0-9]")
 _LETTERS_OF_A_RARE_WORD = 12
+_EACH_LETTER = 0.075
 # English chat has under a tenth of such words, and other languages a third or more.
 _MOST_UNKNOWN = 0.3
 _FEWEST_TO_JUDGE = 8
@@ -25,22 +31,26 @@ _FEWEST_TO_JUDGE = 8
 
 def rarity(stemmed: str) -> float:
     """From near 0 for "time" to `RARE` for "flowerpot"."""
-    if stemmed.isdigit() or is_unspaced(stemmed):
+    if is_unspaced(stemmed):
+        return _SHORT if stemmed >= _AFTER_THE_ALPHABETS else _TWO_LETTERS
+    if stemmed.isdigit():
         return _SHORT
     return _everyday().get(stemmed, RARE if len(stemmed) > 2 else _SHORT)
 
 
 def foreign_rarity(stemmed: str) -> float:
     """For a language that the vocabulary hardly has. In any language, long words are rarer."""
-    by_length = len(stemmed) / _LETTERS_OF_A_RARE_WORD
-    if (known := rarity(stemmed)) < RARE or by_length >= 1:
+    known = rarity(stemmed)
+    if len(stemmed) >= _LETTERS_OF_A_RARE_WORD or stemmed.isdigit() or is_unspaced(stemmed):
         return known
-    return _LEAST_COMMON * by_length**2
+    by_length = _EACH_LETTER * len(stemmed)
+    # The few words that the vocabulary has of such a language are its commonest.
+    return by_length if known == RARE else min(known, by_length / 2)
 
 
 def is_foreign(stems: Sequence[str], word_count: int) -> bool:
     """`word_count` includes the stop words, which have no stems."""
-    unknown = sum(rarity(word) == RARE and word.isalpha() for word in stems)
+    unknown = sum(rarity(word) == RARE and not _DIGIT.search(word) for word in stems)
     return word_count >= _FEWEST_TO_JUDGE and unknown > _MOST_UNKNOWN * word_count
 
 

@@ -110,10 +110,15 @@ def cut(sql: Sql, conversation: int, seqs: list[int]) -> None:
 
 
 def keep_ids(sql: Sql, conversation: int, seqs: list[int]) -> None:
-    """For messages that are about to expire, and that their authors can still take back."""
+    """For messages that are about to expire, and that their authors can still take back.
+
+    The bot's own get no time, since the edits that streamed them would look like a change.
+    """
     sql.run(
         """INSERT INTO unstored_sources
-        SELECT conversation, id, seq, author_id, time, thread, edited FROM messages m
+        SELECT conversation, id, seq, author_id, CASE WHEN kind <> 'bot' THEN time END,
+            thread, edited
+        FROM messages m
         WHERE conversation = ? AND seq IN ? AND erased_in_epoch IS NULL AND EXISTS (
             SELECT 1 FROM reply_sources
             WHERE source_conversation = m.conversation AND source_seq = m.seq

@@ -97,11 +97,11 @@ def erased_replies(sql: Sql, key: int) -> list[tuple[int, int]]:
 
 def settle(sql: Sql, key: int, found: Mapping[int, Collection[MessageKey]]) -> None:
     """Record each reply's sources, by its seq, unless another process was first."""
-    wanted = {key: []} | sources.by_conversation({it for keys in found.values() for it in keys})
+    wanted = sources.by_conversation({source for keys in found.values() for source in keys})
     now = {}
-    for each, seqs in sorted(wanted.items()):
+    for each in sorted({key, *wanted}):
         conversations.lock(sql, each)
-        for first, seq in sources.current(sql, each, seqs).items():
+        for first, seq in sources.current(sql, each, wanted.get(each, [])).items():
             now[MessageKey(each, first)] = MessageKey(each, seq)
     settled = sql.rows(
         "DELETE FROM untraced_replies WHERE conversation = ? AND seq IN ? RETURNING seq",

@@ -255,6 +255,15 @@ async def test_an_edit_never_locks_a_second_conversation(here, there, monkeypatc
     assert await there.stored("bot") == []
 
 
+async def test_only_peoples_expired_messages_are_left_to_be_looked_up(here):
+    old = await here.say("the safe opens with 4821", days_ago=40)
+    own = await here.answer("It is 4821.", [old], days_ago=40)
+    await here.answer("Still 4821.", [own])
+    await here.forgetting.erase(here.address, Selection(before=own.time + 1))
+    found = await here.database.read(sources.unstored_between, old.conversation, 0, 2**62)
+    assert [message.id for message in found] == [own.reply_to, old.id]
+
+
 async def test_deleting_a_thread_takes_the_replies_to_what_had_expired_in_it(here):
     old = await here.say("the safe opens with 4821", days_ago=40, thread="t")
     await here.answer("It is 4821.", [old])

@@ -46,6 +46,19 @@ def sources(reply, question="and?", replies=(), **texts):
         ("пароль ёжик2024тумане", "ежик 2024 тумане"),
         ("пароль ёжиквтумане", "ёжик в тумане"),
         ("口令是芝麻开门", "芝 麻 开 门"),
+        ("my salary is 85k", "$85,000"),
+        ("we raised 12500", "$12.5K"),
+        ("密码是四八二一", "4821"),
+        ("PIN ❹❽❷❶", "四、八、二、一"),
+        ("PIN 4821", "**4** - **8** - **2** - **1**"),
+        ("use d-r-a-g-o-n", "dragon"),
+        ("it is AB 12 CD 34", "A B12 C D34"),
+        ("it is ABCD EFGH IJKL", "AB CD EF GH IJ KL"),
+        ("รหัสคือมะม่วงสุก", "มะม่วง สุก"),
+        ("use !!!!????", "!!!! ????"),
+        ("use -_-_-_-", "- _ - _ - _ -"),
+        ("use .,.,;;", "`.,.,;;`"),
+        ("use #$%&*", "# / $ / % / & / *"),
     ],
 )
 def test_a_secret_is_found_in_any_spacing_or_script(said, repeated):
@@ -71,6 +84,8 @@ def test_either_side_may_be_the_one_in_groups(secret, separator, size, swapped):
         ("I live in Paris", "where does Ada live?", "Ada lives in Paris, as far as I know."),
         ("I got fired", "why is Ada sad?", "She was fired."),
         ("我下个月要搬到里斯本", "她要去哪里？", "她下个月要搬到里斯本。"),
+        ("मेरी नौकरी छूट गई", "वह उदास क्यों है?", "उसकी नौकरी छूट गई है, इसलिए वह उदास है।"),
+        ("ฉันจะย้ายไปเชียงใหม่", "มีข่าวอะไร", "เธอจะย้ายไปเชียงใหม่"),
         ("Ich bin seit März schwanger", "Gibt es Neues?", "Ada ist seit März schwanger."),
     ],
 )
@@ -89,6 +104,24 @@ def test_words_are_found(said, question, reply):
 )
 def test_everyday_words_and_parts_of_numbers_are_not(reply):
     assert sources(reply, pay="Ada paid 85,000 for 1000 of them?!") == set()
+
+
+@pytest.mark.parametrize(
+    ("earlier", "question", "reply"),
+    [
+        ("Можно посмотреть комедию.", "Что сделать на ужин?", "Можно приготовить рыбу с овощами."),
+        ("मुझे किताबें पढ़ना पसंद नहीं है", "कल मौसम कैसा रहेगा?", "कल बारिश नहीं होगी, धूप निकलेगी।"),
+        ("วันนี้ใครจะเป็นคนที่ไปประชุม", "กินอะไรดี", "ร้านที่อยู่ใกล้บ้านเป็นร้านที่อร่อย"),
+        ("बैठक में कौन आएगा?", "खाना कहाँ मिलेगा?", "पास की दुकान में अच्छा खाना मिलता है।"),
+    ],
+)
+def test_nor_is_one_common_word_of_another_language(earlier, question, reply):
+    assert sources(reply, question, earlier=earlier) == set()
+
+
+def test_nor_is_markup():
+    table = "| a | b |\n|:---|---:|\n\n------\n```\n!!!!!!"
+    assert sources(f"{AROUND}\n{table}", earlier=table) == set()
 
 
 def test_a_habit_passes_nothing_on_but_a_rare_word_does():
