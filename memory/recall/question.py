@@ -14,6 +14,7 @@ from memory.recall.corpus import Corpus
 from memory.recall.english import FRAMING, PADDING, SMALL_TALK, STOP_WORDS
 from memory.recall.people import Person, people_named
 from memory.recall.query import Query
+from memory.recall.question_words import QUESTION_WORDS
 from memory.recall.terms import id_term, message_term, phrase_terms, term
 from memory.recall.words import fold, is_unspaced, split_words, stem
 
@@ -91,7 +92,7 @@ def leans_on_recent_talk(text: str) -> bool:
     """Whether it says too little to stand alone, as with "any thoughts?" or "is that wise?"."""
     folded = fold(abridge(text))
     words = set(split_words(folded)) - SMALL_TALK
-    if _JUST_NOW.search(folded) or FRAMING.issuperset(map(stem, words)):
+    if _JUST_NOW.search(folded) or all(map(_only_frames, words)):
         return True
     return len(words) <= (2 * ENOUGH_WORDS if _POINTS_BACK.search(folded) else 1)
 
@@ -108,7 +109,7 @@ def parse_query(query: Query, corpus: Corpus) -> ParsedQuery:
     folded = channels.rest
     period, undated = find_period(folded, query.now, corpus.latest_time, query.zone)
     own = split_words(undated)
-    words = {word: FRAMING_WORD if stem(word) in FRAMING else 1.0 for word in own}
+    words = {word: FRAMING_WORD if _only_frames(word) else 1.0 for word in own}
     if _is_follow_up(undated, own, period):
         words |= {word: BORROWED for word in _subject_of(query.earlier) if word not in words}
     capitalized = [word for word in words if word != word.title() and word.title() in text]
@@ -133,6 +134,10 @@ def parse_query(query: Query, corpus: Corpus) -> ParsedQuery:
         thread=message_term(corpus.home.key, query.thread),
         channels=channels,
     )
+
+
+def _only_frames(word: str) -> bool:
+    return word in QUESTION_WORDS or stem(word) in FRAMING
 
 
 def _asks_for(folded: str) -> int:
