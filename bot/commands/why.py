@@ -31,7 +31,8 @@ async def run(call: CommandCall) -> Answer:
         found = [messages[key] for key in dict.fromkeys(keys) if key in messages]
         if found := [message for message in found if call.scope.allows(message)]:
             listed = sorted(found[:LISTED_SOURCES], key=lambda message: message.position)
-            listing = quoted(call.scope, ((message, message.content) for message in listed))
+            quotes = ((message, message.content) for message in listed)
+            listing = quoted(call.scope, quotes, await call.zone())
             some = ", among them" if len(found) > LISTED_SOURCES else ""
             lines.append(f"{title} {counted(len(found), 'older message')}{some}:\n{listing}")
     lines.append(
