@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 from string import ascii_lowercase
 
+from memory.recall.english import STOP_WORDS
 from memory.recall.words import fold
 
 SHORTEST_NUMBER = 3
@@ -151,10 +152,12 @@ def _grouped_keys(written: str) -> Iterator[str]:
     """Only its capitals tell "AB 12 CD" from the words of a sentence."""
     for run in _CAPITAL_GROUPS.findall(written):
         groups = _SYMBOLS.split(run.lower())
+        # Headings and shouting are in capitals too.
+        is_prose = len(groups) == 2 or not STOP_WORDS.isdisjoint(groups)
         for first in range(len(groups) - 1):
             joins = accumulate(groups[first : first + SHORTEST_PLAIN])
             key = next((key for key in islice(joins, 1, None) if len(key) >= SHORTEST_PLAIN), "")
-            if key and not key.isdigit():
+            if key and not key.isdigit() and not (is_prose and key.isalpha()):
                 yield key[:LONGEST_COMPARED]
 
 

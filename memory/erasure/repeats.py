@@ -35,6 +35,10 @@ MOST_WITH_A_RARE_WORD = 2
 SHORTEST_RESPACED = 7
 
 _ASCII_WORD = re.compile("[a-z0-9]+(?:'t)?")
+# Nearly every polite sentence in Japanese or Korean has one of these, as English has "is".
+_POLITE_ENDING = re.compile(
+    "(?:と思い|てい|でい|あり|ござい)?(?:ます|ました|ません)|です|でした|でしょう|ください|습니다|입니다|합니다|세요"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[\n。！？]")
 
 
@@ -139,7 +143,9 @@ class _Stems(dict[str, str]):
 
 
 def _words(text: str) -> list[str]:
-    return _ASCII_WORD.findall(text) if text.isascii() else split_words(text)
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return split_words(_POLITE_ENDING.sub(" ", text))
 
 
 def parts(text: str) -> list[str]:

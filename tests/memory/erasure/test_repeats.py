@@ -86,6 +86,8 @@ def test_either_side_may_be_the_one_in_groups(secret, separator, size, swapped):
         ("我下个月要搬到里斯本", "她要去哪里？", "她下个月要搬到里斯本。"),
         ("मेरी नौकरी छूट गई", "वह उदास क्यों है?", "उसकी नौकरी छूट गई है, इसलिए वह उदास है।"),
         ("ฉันจะย้ายไปเชียงใหม่", "มีข่าวอะไร", "เธอจะย้ายไปเชียงใหม่"),
+        ("来月、札幌に引っ越します", "エイダの予定は？", "札幌に引っ越すそうです。"),
+        ("다음 달에 부산으로 이사합니다", "무슨 소식 있어요?", "부산으로 이사한다고 합니다."),
         ("Ich bin seit März schwanger", "Gibt es Neues?", "Ada ist seit März schwanger."),
     ],
 )
@@ -112,11 +114,18 @@ def test_everyday_words_and_parts_of_numbers_are_not(reply):
         ("Можно посмотреть комедию.", "Что сделать на ужин?", "Можно приготовить рыбу с овощами."),
         ("मुझे किताबें पढ़ना पसंद नहीं है", "कल मौसम कैसा रहेगा?", "कल बारिश नहीं होगी, धूप निकलेगी।"),
         ("วันนี้ใครจะเป็นคนที่ไปประชุม", "กินอะไรดี", "ร้านที่อยู่ใกล้บ้านเป็นร้านที่อร่อย"),
+        ("明日は晴れると思います。", "おすすめの本はありますか？", "推理小説がいいと思います。"),
+        ("내일은 맑겠습니다.", "추천할 책이 있나요?", "추리 소설이 좋겠습니다."),
         ("बैठक में कौन आएगा?", "खाना कहाँ मिलेगा?", "पास की दुकान में अच्छा खाना मिलता है।"),
     ],
 )
 def test_nor_is_one_common_word_of_another_language(earlier, question, reply):
     assert sources(reply, question, earlier=earlier) == set()
+
+
+@pytest.mark.parametrize("capitals", ["NEXT STEPS", "SEE YOU AT THE GAME"])
+def test_nor_are_words_in_capitals_a_key(capitals):
+    assert sources(f"{AROUND} {capitals}", earlier="see you there for the next steps") == set()
 
 
 def test_nor_is_markup():
