@@ -12,11 +12,11 @@ import pytest
 from bot.runtime.services import open_services
 from bot.settings import Settings
 from memory.erasure.forgetting import Forgetting
-from storage import clock, conversations
+from storage import clock, conversations, preferences, servers
 from storage.conversations import Address
 from storage.database import migrations
 from storage.database.connect import opened
-from storage.messages import log
+from storage.messages import log, profiles, reports
 from storage.messages.erasing import Selection
 from storage.messages.message import START
 from tests.fakes.model import FakeModel
@@ -24,21 +24,26 @@ from tests.harness import DEFAULTS, Installed
 
 FORMATS = Path(__file__).with_name("formats")
 VERSIONS = sorted(int(path.stem) for path in FORMATS.glob("*.sqlite"))
-CHANNEL = "discord:3022918778880000:1588844813493469189"
-ERASED = {"id": "1588844819432603662"}
-BY_SOMEONE_OPTED_OUT = {"id": "1", "author_id": "1588844813493469188"}
+
+
+def export_of(version):
+    return [*map(json.loads, (FORMATS / f"{version}.jsonl").read_bytes().splitlines())]
+
+
+def rows_of(version, query):
+    uri = f"{(FORMATS / f'{version}.sqlite').as_uri()}?immutable=1"
+    with closing(sqlite3.connect(uri, uri=True)) as sample:
+        return sample.execute(query).fetchall()
 
 
 async def restore(version, location, monkeypatch, fill=lambda sql: None):
     """Leave the sample at `location`, as the release of that format would have it."""
-    sample = FORMATS / f"{version}.sqlite"
     if "://" not in location:
-        shutil.copy(sample, location)
+        shutil.copy(FORMATS / f"{version}.sqlite", location)
 
     def load(sql):
-        with closing(sqlite3.connect(f"{sample.as_uri()}?immutable=1", uri=True)) as source:
-            for table in sql.tables() - {"backscroll_version"}:
-                sql.load(table, source.execute(f"SELECT * FROM {table}"))
+        for table in sql.tables() - {"backscroll_version"}:
+            sql.load(table, rows_of(version, f"SELECT * FROM {table}"))
         sql.resume_serial("conversations", "key")
 
     with monkeypatch.context() as earlier:
@@ -54,19 +59,24 @@ async def restore(version, location, monkeypatch, fill=lambda sql: None):
 async def test_it_opens_whole(version, location, tmp_path, monkeypatch):
     await restore(version, location, monkeypatch)
     backscroll = Installed(tmp_path, database=location)
-    expected = [*map(json.loads, (FORMATS / f"{version}.jsonl").read_bytes().splitlines())]
-    barred = (json.dumps(expected[0] | change) for change in (ERASED, BY_SOMEONE_OPTED_OUT))
+    expected = export_of(version)
+    channels = list(dict.fromkeys(line["conversation"] for line in expected))
+    (erased,), *_ = rows_of(version, "SELECT id FROM tombstones WHERE conversation = 1")
+    ((opted_out,),) = rows_of(version, "SELECT id FROM people WHERE opted_out = 1")
+    changes = {"id": erased}, {"id": "1", "author_id": opted_out}
+    barred = (json.dumps(expected[0] | change) for change in changes)
     (tmp_path / "barred.jsonl").write_text("\n".join(barred))
     assert "2 skipped" in (await backscroll("import", "barred.jsonl")).err
 
-    exported = (await backscroll("export", "--channel", CHANNEL)).out.splitlines()
-    for now, then in zip(map(json.loads, exported), expected, strict=True):
+    exported = "".join([(await backscroll("export", "--channel", it)).out for it in channels])
+    for now, then in zip(map(json.loads, exported.splitlines()), expected, strict=True):
         assert now.items() >= then.items()
 
     commands = "/memory show\n/memory why\n/memory search key\n/memory-type summary\n/memory show"
-    shown = (await backscroll("chat", "--channel", CHANNEL, stdin=commands)).out
-    for kept in ("`entity 2000`", "Listening is on", "Be brief.", "178 tokens", "flowerpot"):
+    shown = (await backscroll("chat", "--channel", channels[0], stdin=commands)).out
+    for kept in ("`entity 2000`", "Listening is on", "Be brief.", "flowerpot"):
         assert kept in shown
+    assert {1: "178 tokens", 2: "drew on a channel"}[version] in shown
     fact, summary = "**Ada** lives in Lisbon", "(2027-01-02) Ada lives in Lisbon."
     assert fact in shown and summary in shown
 
@@ -82,7 +92,7 @@ async def test_nothing_that_a_model_wrote_is_asked_for_again(version, location, 
         for name, value in {**DEFAULTS, **model.env, "BACKSCROLL_DATABASE": location}.items():
             monkeypatch.setenv(name, value)
         async with open_services(Settings()) as services:
-            conversation = await services.database.read(conversations.find, CHANNEL)
+            conversation = await services.database.read(conversations.get, 1)
             await services.database.write(conversations.mark_asked, conversation.key, clock.now())
             await services.forgetting.catch_up()
             services.upkeep.wake(conversation)
@@ -102,6 +112,44 @@ async def test_migrating_it_gives_the_tables_of_a_new_database(version, tmp_path
         return {name: (definition or "").split() for name, definition in rows}
 
     assert await definitions("backscroll.db") == await definitions("new.db")
+
+
+@pytest.mark.parametrize(
+    ("deleted", "reply"),
+    [
+        ("The Orion launch moved to March 17", "It moved to March 17."),
+        ("I am allergic to peanuts", "Nothing with peanuts."),
+    ],
+)
+async def test_format_2_keeps_sources_in_other_conversations(location, monkeypatch, deleted, reply):
+    def texts(sql):
+        return {text for (text,) in sql.rows("SELECT text FROM messages")}
+
+    ((conversation_id, message_id),) = rows_of(
+        2,
+        "SELECT c.id, m.id FROM messages m JOIN conversations c ON key = conversation"
+        f" WHERE text = '{deleted}'",
+    )
+    await restore(2, location, monkeypatch)
+    async with opened(location) as database:
+        before = await database.read(texts)
+        await Forgetting(database).erase(Address(conversation_id), Selection(ids=[message_id]))
+        assert before - await database.read(texts) == {deleted, reply}
+
+
+async def test_format_2_keeps_what_a_server_and_a_person_chose(location, monkeypatch):
+    first = export_of(2)[0]
+    space, ada = conversations.space_of(first["conversation"]), first["author_id"]
+    await restore(2, location, monkeypatch)
+    async with opened(location) as database:
+        read = database.read
+        assert await read(servers.sharing) == [space]
+        assert (await read(profiles.note_of, space, ada)).text == "I am allergic to peanuts"
+        assert await read(preferences.time_zone, f"discord:{ada}") == "Europe/Lisbon"
+        digests = await read(lambda sql: sql.rows("SELECT digest_time FROM preferences"))
+        assert digests == [("09:00",)]
+        report, _ = await read(reports.last, await read(conversations.get, 1))
+        assert "any snack ideas?" in report.prompt
 
 
 # As format 1 kept them. Each has its text, the seqs that its prompt held, and the IDs tied to it.
