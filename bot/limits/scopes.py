@@ -51,10 +51,9 @@ def _is_in_no_server(home: Conversation) -> bool:
 
 
 def _shared_with(sql: Sql, home: Conversation) -> list[Conversation]:
-    platform = home.id.partition(":")[0]
-    spaces = [
-        space
-        for space in servers.sharing(sql)
-        if space == home.space or (_is_in_no_server(home) and space.startswith(f"{platform}:"))
-    ]
-    return conversations.sources_in(sql, spaces) if spaces else []
+    spaces = [home.space]
+    if _is_in_no_server(home):
+        platform = home.id.partition(":")[0]
+        spaces = [space for space in servers.sharing(sql) if space.startswith(f"{platform}:")]
+    sources = conversations.sources_in(sql, spaces) if spaces else []
+    return [source for source in sources if source.server_shares]
