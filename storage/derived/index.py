@@ -71,7 +71,12 @@ class Block(NamedTuple):
         return self.where(~np.isin(self.passages["seq"], [erasure.seq for erasure in erasures]))
 
     def followed_by(self, other: "Block") -> "Block":
-        return Block._make(map(np.concatenate, zip(self, other, strict=True)))
+        return Block(
+            np.concatenate([self.passages, other.passages]),
+            np.concatenate([self.terms, other.terms]),
+            np.concatenate([self.sources, other.sources]),
+            np.concatenate([self.vectors, other.vectors]),
+        )
 
     def pack(self) -> bytes:
         arrays = self.vectors, self.passages, self.terms, self.sources

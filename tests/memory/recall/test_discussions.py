@@ -151,7 +151,7 @@ async def recent_for(room, text) -> list[Quote]:
     [
         "is that a good idea?",
         "what did Eve just say?",
-        "summarize the chat",
+        "who won our chat debate?",
         "tell me your opinion",
     ],
 )
