@@ -6,6 +6,8 @@ import gc
 import os
 import platform
 import resource
+import sys
+import traceback
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
@@ -55,13 +57,20 @@ def main() -> None:
     gc.set_threshold(50_000, 50, 1_000)
     engine = "PostgreSQL" if options.postgres else "SQLite"
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {engine}")
+    failed = []
     for name in options.parts or [name for name in PARTS if name != "soak"]:
         print(f"\n## {name} (load average {os.getloadavg()[0]:.1f} before it)", flush=True)
         start = monotonic()
         with TemporaryDirectory(prefix="backscroll-speed-") as folder:
             bench = Bench(Path(folder), options.postgres, options.scale, options.rate)
-            asyncio.run(PARTS[name].run(bench))
+            try:
+                asyncio.run(PARTS[name].run(bench))
+            except Exception:
+                traceback.print_exc()
+                failed.append(name)
         print(f"\n({monotonic() - start:.0f} seconds)")
+    if failed:
+        sys.exit(f"These parts failed: {' '.join(failed)}")
 
 
 main()

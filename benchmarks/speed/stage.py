@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import sys
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
@@ -146,11 +145,11 @@ class Stage:
             timings.append(await self.timed_question(channel))
         return timings
 
-    def check_sharing(self, home: Channel) -> None:
-        """Fail unless the last question had tools and other channels, as either costs time."""
+    async def check_sharing(self, home: Channel, other: Channel) -> None:
+        """Ask once, and fail unless the model got tools and `other`, as either costs time."""
+        await self.ask(home, text=f"what was decided in #{other.name}?")
         request = self._last_question
-        named = set(re.findall(r"#([a-z]+-\d+)", prompt_of(request)))
-        if not ("tools" in request and named - {home.name}):
+        if "tools" not in request or f"#{other.name}\n" not in prompt_of(request):
             raise RuntimeError("A question had no tools, or no other channel.")
 
     async def timed_command(

@@ -78,8 +78,7 @@ async def chat_figures(stage: Stage, channels: Sequence[Channel]) -> dict[str, s
     groups = [questions, searches, listings]
     for cases in groups if stage.is_slack else [questions | searches | listings]:
         async with stage.serving(sharing=True, warm=False):
-            await stage.ask(home)
-            stage.check_sharing(home)
+            await stage.check_sharing(home, channels[1])
             figures |= {title: await _repeated(case, REPEATS) for title, case in cases.items()}
     return figures
 

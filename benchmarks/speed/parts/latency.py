@@ -29,12 +29,10 @@ async def run(bench: Bench) -> None:
 async def _measure(bench: Bench, platform: str) -> tuple[list[Timing], list[Timing]]:
     timings: dict[str, list[Timing]] = {bot: [] for bot in BOTS}
     async with bench.stage(platform) as stage:
-        channel, *_ = await stage.channels(CHANNELS, STORED // CHANNELS)
+        channel, other, *_ = await stage.channels(CHANNELS, STORED // CHANNELS)
         for bot in [*BOTS] * (SLACK_RESTARTS if stage.is_slack else 1):
             async with stage.serving(bot, sharing=True):
-                await stage.ask(channel)
+                await (stage.ask(channel) if bot == "bare" else stage.check_sharing(channel, other))
                 count = SLACK_BURST - 2 if stage.is_slack else bench.scaled(QUESTIONS)
                 timings[bot] += await stage.timed_questions(channel, count)
-                if bot != "bare":
-                    stage.check_sharing(channel)
     return timings["Backscroll"], timings["bare"]

@@ -46,8 +46,7 @@ async def run(bench: Bench) -> None:
         async with stage.serving() as process:
             for channel in channels[::CHANNELS_A_SERVER]:
                 await stage.share(channel)
-            await stage.ask(channels[0])
-            stage.check_sharing(channels[0])
+            await stage.check_sharing(*channels[:2])
             stage.reply = reply
             header("Minute", "Replies", "MB", "Share of a core", "Whole reply, p50 ms", "p95")
             row(0, 0, f"{process.megabytes:,.0f}", "", "", "")

@@ -13,7 +13,6 @@ async def run(bench: Bench) -> None:
         async with stage.serving(sharing=True, warm=False):
             pass
         await million.restart(stage, channels[0])
-        stage.check_sharing(channels[0])
         figures = await across.chat_figures(stage, channels)
         figures |= await across.outside_figures(stage, channels)
     table("To the whole answer", {"p50 ms": figures})
