@@ -80,27 +80,34 @@ def _made_from(
     speaker = roster.person(message.author_id, message.label)
     corrected = (lines[number] for number in proposal.conflicts if number in lines)
     evidence = "\n".join([_WE, *(line.text for line in (*cited, *corrected))])
+    texts = [evidence, *(line.text for line in lines.values())]
     names = proposal.subject, proposal.object
     subject, to = (speaker if it in ("I", message.label) else roster.entity(it) for it in names)
 
-    def is_borne_out(entity: Entity, elsewhere: Iterable[str]) -> bool:
+    def is_borne_out(entity: Entity) -> bool:
         if entity.person_id:
             return entity == speaker or entity in roster.named_in(evidence)
-        missing = _missing(entity.name, evidence)
-        # "Billing" may be written out as "billing service", if it is called that elsewhere.
-        is_short = missing < _words(entity.name) and not _NUMBER.search(" ".join(missing))
-        return not missing or (is_short and any(not _missing(entity.name, it) for it in elsewhere))
+        name, missing = entity.name, _missing(entity.name, evidence)
+        # "Launch" may be written out as "Orion launch", if another line calls it that.
+        is_partial = missing < _words(name) and not _NUMBER.search(" ".join(missing))
+        rest = " ".join(it for it in name.split() if not _is_wording(it, name, evidence))
+        return not missing or (is_partial and any(not _missing(rest, it) for it in texts))
 
-    texts = [line.text for line in lines.values()]
-    # A subject may also end in the model's own plain words, as "wifi network" does for "wifi".
-    own_words = filter(str.islower, subject.name.split()[1:])
-    holds = is_borne_out(subject, ["\n".join([*texts, *own_words])]) and is_borne_out(to, texts)
+    holds = is_borne_out(subject) and is_borne_out(to)
     named = " ".join(it for it in relation.split() if it != it.lower() or _NUMBER.search(it))
     if not holds or subject.key == to.key or not all(map(is_unspaced, _missing(named, evidence))):
         return None
     key = " ".join(map(stem, plain(relation).split()))
     said = subject, relation, to, key, fold(proposal.attribute), speaker
     return StoredFact(*said, message.position, message.id, (secrets.token_hex(6),))
+
+
+def _is_wording(word: str, name: str, evidence: str) -> bool:
+    """A plain word may be added ("coeliac disease") or spelt out ("3 yrs"), but not swapped."""
+    before, _, after = map(re.escape, fold(name).partition(fold(word)))
+    in_its_place = filter(content_words, re.findall(rf"\b{before}(\w+){after}\b", fold(evidence)))
+    is_swapped = any(it[0] != word[0] or set(it) - set(word) for it in in_its_place)
+    return word.isalpha() and word.islower() and stem(word) not in _CALENDAR and not is_swapped
 
 
 def _sources(fact: StoredFact, cited: Sequence[Line], lines: Mapping[int, Line]) -> set[Position]:
@@ -134,4 +141,7 @@ def _missing(name: str, text: str) -> set[str]:
     lacking = {*_words(name), *capitals} - there
     # A long word may have gained an ending ("Kraków", "Krakowie"), or in Arabic a beginning.
     inside = {it for it in lacking if (f" {it}" if it.isascii() else it) in spaced}
-    return lacking - {it for it in inside if is_unspaced(it) or _LONG.match(it)}
+    # A plain word may have been cut short in the chat ("physio").
+    starts = tuple(it for it in there if len(it) > 3 and name.islower())
+    inflected = {it for it in inside if is_unspaced(it) or _LONG.match(it)}
+    return {it for it in lacking - inflected if not (it.isalpha() and it.startswith(starts))}

@@ -123,6 +123,8 @@ async def test_a_statement_before_a_question_is_kept(channel):
         ("I don't eat steak", ("Ada", "eats", "steak", "", "I eat steak")),
         ("I love steak", ("Ada", "hates", "steak", "", "I hate steak")),
         ("I love steak", ("Ada", "ate 12 plates of", "steak", "", "I love steak")),
+        ("I love rare steak", ("Ada", "loves", "tuna steak", "", "I love")),
+        ("I stay 3 days", ("Ada", "stays", "3 weeks", "", "I stay")),
         ("my code is 4821", ("code", "is", "4812")),
         ("I love steak", ("subject", "relation", "object")),
         ("ok\nBo: I love steak", ("Bo", "loves", "wine")),
