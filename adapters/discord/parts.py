@@ -1,5 +1,6 @@
 """Whose words are whose in a Discord message, read the same way live and in an export."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from mimetypes import guess_type
@@ -14,6 +15,8 @@ Embed = Mapping[str, Any]
 """Discord's API and DiscordChatExporter name the fields that are read here alike."""
 
 CDN = (URL("https://cdn.discordapp.com"), URL("https://media.discordapp.net"))
+# Discord previews no link in angle brackets.
+_UNFURLED_LINK = re.compile(r"(?<!<)https?://")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +54,9 @@ class Body:
         return [*self.files, *(shown_file(url) for url in urls if url)]
 
     def _is_preview(self, embed: Embed) -> bool:
-        url = embed.get("url")
-        unfurled = embed.get("type", "rich") != "rich" or bool(url and url in self.content)
-        return unfurled or not self.writes_embeds
+        # A preview's address is the page's own, which is often not the one that was typed.
+        follows_link = bool(embed.get("url") and _UNFURLED_LINK.search(self.content))
+        return follows_link or embed.get("type", "rich") != "rich" or not self.writes_embeds
 
 
 def parts_of(

@@ -127,6 +127,17 @@ def test_previews_are_parts_and_that_of_a_message_is_left_out(tmp_path, is_bot):
     assert post.parts == (Part("preview", "I live in Lisbon", "example.org"),)
 
 
+@pytest.mark.parametrize(
+    ("content", "parts"),
+    [("https://youtu.be/a1", (Part("preview", "I quit", "youtube.com"),)), ("<https://a.org>", ())],
+)
+def test_a_bridged_links_preview_may_have_another_address(tmp_path, content, parts):
+    embed = {"url": "https://www.youtube.com/watch?v=a1", "title": "I quit"}
+    author = {"id": "5", "name": "Bo", "isBot": True, "discriminator": "0000"}
+    (post,) = exported(tmp_path, discord_message(1, content, embeds=[embed], author=author))
+    assert (post.parts, "I quit" in post.text) == (parts, not parts)
+
+
 def test_a_forward_brings_its_files_and_previews(tmp_path):
     forwarded = {
         "content": "https://example.org",
