@@ -1,8 +1,10 @@
 """The text of each kind of document, in reading order. A table has a line for each row."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime, time
 from io import BytesIO
+from itertools import groupby
 from typing import Any
 
 MAX_PDF_PAGES = 100
@@ -10,6 +12,8 @@ MAX_PDF_PAGES = 100
 _WORD_PARTS = ("header", "footer", "footnotes", "endnotes", "comments")
 # Word keeps a second copy of each text box, and of text that was moved while tracking changes.
 _WORD_RUNS = ".//w:r[not(ancestor::w:moveFrom or ancestor::*[local-name() = 'Fallback'])]"
+# A form wraps each cell that is to be filled in.
+_WORD_CELLS = "w:tc | w:sdt/w:sdtContent/w:tc"
 _ENCRYPTED_OFFICE = "EncryptedPackage".encode("utf-16-le")
 
 
@@ -29,9 +33,20 @@ def _pdf(file: BytesIO) -> Iterator[str]:
         for number, page in enumerate(PdfReader(file).pages):
             if number == MAX_PDF_PAGES:
                 raise TooLong
-            yield f"{page.extract_text().strip()}\n"
+            yield "\n".join([page.extract_text().strip(), *dict.fromkeys(_pdf_entries(page)), ""])
     except (FileNotDecryptedError, DependencyError) as error:
         raise Encrypted from error
+
+
+def _pdf_entries(page: Any) -> Iterator[str]:
+    """What was typed into a form or a comment lies over the page, and is no part of its text."""
+    # A damaged entry must not cost the pages after it.
+    with suppress(Exception):
+        for entry in (each.get_object() for each in page.annotations or ()):
+            if isinstance(value := entry.get_inherited("/V"), str) and value not in ("", "/Off"):
+                yield f"{entry.get_inherited('/T', 'Field')}: {value.removeprefix('/')}"
+            elif entry.get("/Subtype") != "/Link" and "/Contents" in entry:
+                yield str(entry["/Contents"])
 
 
 def _word(file: BytesIO) -> Iterator[str]:
@@ -50,12 +65,18 @@ def _word_lines(element: Any) -> Iterator[str]:
     for child in element:
         match str(child.tag).rpartition("}")[2]:
             case "p":
-                if line := "".join(run.text for run in child.xpath(_WORD_RUNS)).strip():
-                    yield line
+                # A text box has paragraphs of its own, inside the one that it is anchored to.
+                for _, runs in groupby(child.xpath(_WORD_RUNS), _paragraph_of):
+                    if line := "".join(run.text for run in runs).strip():
+                        yield line
             case "tr":
-                yield from _row(" ".join(_word_lines(cell)) for cell in child.tc_lst)
+                yield from _row(" ".join(_word_lines(cell)) for cell in child.xpath(_WORD_CELLS))
             case _:
                 yield from _word_lines(child)
+
+
+def _paragraph_of(run: Any) -> Any:
+    return next(run.iterancestors("{*}p"))
 
 
 def _excel(file: BytesIO) -> Iterator[str]:

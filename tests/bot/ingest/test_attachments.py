@@ -195,6 +195,12 @@ async def test_text_is_read_as_windows_saves_it(text, encoding):
     assert (attached.text, attached.notes) == (f"[file: a.txt]\n{text}", ())
 
 
+@pytest.mark.parametrize("text", ["Jürgen wohnt in Köln", "It’s fine — really", "Встреча", "会议"])
+async def test_a_stray_byte_does_not_garble_the_rest_of_a_utf8_file(text):
+    attached = await read({"a.log": text.encode() + b"\xff end"})
+    assert attached.text == f"[file: a.log]\n{text}\ufffd end"
+
+
 async def test_a_coloured_log_is_read_without_its_colours():
     attached = await read({"ci.log": b"\x1b[1;31mFAILED\x1b[0m login\n" * 3})
     assert attached.text == "[file: ci.log]" + "\nFAILED login" * 3
@@ -204,6 +210,39 @@ def saved(document):
     output = io.BytesIO()
     document.save(output)
     return output.getvalue()
+
+
+async def test_a_word_forms_cells_and_a_text_boxs_lines_are_kept_apart():
+    def paragraphs(*texts):
+        return "".join(f"<w:p><w:r><w:t>{text}</w:t></w:r></w:p>" for text in texts)
+
+    document = docx.Document()
+    row = document.add_table(1, 1).rows[0]
+    row.cells[0].text = "Owner"
+    filled = f"<w:sdtContent><w:tc>{paragraphs('Priya')}</w:tc></w:sdtContent>"
+    row._tr.append(parse_xml(f"<w:sdt {nsdecls('w')}>{filled}</w:sdt>"))
+    box = f"<w:txbxContent>{paragraphs('Room 4', '12 seats')}</w:txbxContent>"
+    document.add_paragraph().add_run()._r.append(
+        parse_xml(f"<w:pict {nsdecls('w')}>{box}</w:pict>")
+    )
+    attached = await read({"a.docx": saved(document)})
+    assert attached.text == "[file: a.docx]\nOwner | Priya\nRoom 4\n12 seats"
+
+
+async def test_what_was_typed_onto_a_pdf_is_read():
+    writer, output = PdfWriter(), io.BytesIO()
+    writer.add_blank_page(200, 200)
+    for entry in (
+        {"/Subtype": "/Widget", "/T": "Owner", "/V": "Priya"},
+        {"/Subtype": "/Widget", "/Parent": {"/T": "Paid", "/V": "/Yes"}},
+        {"/Subtype": "/Widget", "/T": "Late", "/V": "/Off"},
+        {"/Subtype": "/FreeText", "/Contents": "Check the date"},
+        {"/Subtype": "/Widget", "/Parent": 7},
+    ):
+        writer.add_annotation(0, entry)
+    writer.write(output)
+    attached = await read({"a.pdf": output.getvalue()})
+    assert attached.text == "[file: a.pdf]\nOwner: Priya\nPaid: Yes\nCheck the date"
 
 
 async def test_a_word_file_is_read_as_it_now_stands_with_its_tables_and_footer():
