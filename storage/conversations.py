@@ -175,13 +175,19 @@ def is_known(sql: Sql, conversation_id: str) -> bool:
 
 
 def was_used_live(sql: Sql, key: int) -> bool:
-    """Whether the bot has been asked or has listened there, and not only imported it."""
+    """Whether the bot has been asked or has listened there, and not only imported it.
+
+    A question from a terminal, whose ID starts with "t", shows nothing about the platform.
+    """
     return bool(
         sql.rows(
             f"""SELECT 1 FROM conversations own LEFT JOIN conversations parent
                 ON parent.id = own.parent
-            WHERE own.key = ? AND (own.last_asked IS NOT NULL OR own.listening_since IS NOT NULL
-                OR {_LISTENING_SINCE} > 0)""",
+            WHERE own.key = ? AND (own.listening_since IS NOT NULL OR {_LISTENING_SINCE} > 0
+                OR EXISTS (
+                    SELECT 1 FROM messages m WHERE m.conversation = own.key AND addressed = 1
+                    AND erased_in_epoch IS NULL AND claimed = 1 AND substr(m.id, 1, 1) <> 't'
+                ))""",
             key,
         )
     )

@@ -25,7 +25,7 @@ from storage import clock, conversations
 from storage.conversations import Conversation
 from storage.database import Sql
 from storage.leases import Job
-from storage.messages import log
+from storage.messages import log, sources
 from storage.messages.message import START, Message, MessageKey
 
 logger = logging.getLogger(__name__)
@@ -83,15 +83,14 @@ class _Recheck:
     async def _check_batch(self, key: int, began: int) -> bool:
         """Check the next older messages of a conversation. False once it has no more."""
         database = self._services.database
-        conversation, batch = await database.read(_next_batch, key, began)
+        conversation, batch, reached = await database.read(_next_batch, key, began)
         place = place_of(conversation)
         # Only where the bot listens may it read other messages than those that it holds.
         listens = conversation.listening_since and access.serves_place(
             self._services.settings, place
         )
-        unchecked = [message for message in batch if message.key not in self._checked]
+        unchecked = [it for it in batch if it.key is None or it.key not in self._checked]
         await contained(self._check(conversation, unchecked, by_page=bool(listens)))
-        reached = batch[-1].time if len(batch) >= BATCH else None
         await database.write(conversations.configure, key, "rechecked_until", reached)
         return reached is not None
 
@@ -148,9 +147,7 @@ class _Recheck:
 
     async def _was_deleted(self, conversation: Conversation, place: Place, gone: Message) -> bool:
         """Whether someone took the message back. Two other things look the same."""
-        if gone.addressed:
-            return True
-        if gone.edited:
+        if gone.edited and not gone.addressed:
             # Without its content, Discord gives any edited message as gone. This then raises.
             await self._platform.prepare_to_listen(place)
         if self._platform.name != "slack" or gone.time > clock.now() - RECHECKED_AGE:
@@ -183,8 +180,11 @@ def _latest_questions(
     return heapq.nlargest(MOST_RECHECKED, questions, key=lambda asked: asked[1].time)
 
 
-def _next_batch(sql: Sql, key: int, began: int) -> tuple[Conversation, list[Message]]:
-    """Newest first. Messages of one instant stay together, since only a time marks the place."""
+def _next_batch(sql: Sql, key: int, began: int) -> tuple[Conversation, list[Message], int | None]:
+    """Newest first, with the time to go on from. Messages of one instant stay together.
+
+    It includes the messages that are not stored, but that replies came of.
+    """
     conversation = conversations.get(sql, key)
     until = conversations.being_rechecked(sql, [key]).get(key, began)
     batch: list[Message] = []
@@ -192,4 +192,6 @@ def _next_batch(sql: Sql, key: int, began: int) -> tuple[Conversation, list[Mess
         if len(batch) >= BATCH and message.time < batch[-1].time:
             break
         batch.append(message)
-    return conversation, batch
+    reached = batch[-1].time if len(batch) >= BATCH else None
+    batch += sources.unstored_between(sql, key, reached or -clock.FOREVER, until)
+    return conversation, batch, reached

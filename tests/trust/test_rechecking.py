@@ -186,6 +186,39 @@ async def test_nor_is_old_history_that_slack_has_let_expire(slack, away):
     assert await slack.stored() == [text for text in before if text != "m25."]
 
 
+async def test_nor_are_old_questions_that_slack_has_let_expire(slack, away):
+    start = datetime.now(UTC) - timedelta(60)
+    asked = [
+        slack.chat.seed(slack.general, slack.bo, "why?", time=start + timedelta(n))
+        for n in range(12)
+    ]
+    archive = [
+        NewMessage(
+            it.id, int(float(it.id) * clock.SECOND), "U1", "Bo", "person", "why?", addressed=True
+        )
+        for it in asked
+    ]
+    address = Address(slack.general.conversation)
+    await slack.services.database.write(appending.append_history, address, archive)
+    come_back = await away(slack)
+    for said in asked:
+        await slack.chat.delete(said)
+    await come_back()
+    assert len(await slack.stored()) == 12
+
+
+@pytest.mark.parametrize("change", ["none", "delete", "edit"])
+async def test_a_message_that_was_only_read_is_checked_too(bot, away, change):
+    root = await bot.say("lockers, anyone?", by=bot.bo, mention=False)
+    said = await bot.say("mine opens with 4821", by=bot.bo, mention=False, thread=root)
+    await bot.ask("what did Bo say?", reply="It is 4821.", thread=root)
+    come_back = await away(bot)
+    if change != "none":
+        await (bot.chat.delete(said) if change == "delete" else bot.chat.edit(said, "never mind"))
+    await come_back()
+    assert ("It is 4821." in await bot.stored()) == (change == "none")
+
+
 async def test_nor_an_edited_message_that_discord_no_longer_shows_the_bot(discord, away):
     await discord.command("/memory listen on")
     await discord.chat.edit(await discord.overhear("at nine"), "at ten")
@@ -200,10 +233,13 @@ async def test_an_import_of_a_channel_that_is_gone_stays(bot, away):
     gone = bot.chat.channel("gone")
     ids = [bot.chat.seed(gone, bot.bo, "archived").id for _ in range(20)]
     archive = [NewMessage(each, clock.now(), "U1", "Bo", "person", "archived") for each in ids]
-    await bot.services.database.write(appending.append_history, Address(gone.conversation), archive)
+    write, address = bot.services.database.write, Address(gone.conversation)
+    await write(appending.append_history, address, archive)
+    question = NewMessage("t1", clock.now(), "root", "root", "person", "typed", addressed=True)
+    await write(questions.admit, address, question, None, Rate("", 0))
     come_back = await away(bot)
     await bot.chat.delete_channel(gone)
     await come_back()
     stored = await bot.services.database.read(conversations.find, gone.conversation)
-    assert stored.size == 20
+    assert stored.size == 21
     assert stored.visibility != "private"
