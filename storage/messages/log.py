@@ -134,23 +134,3 @@ def questions_since(
     """Newest first, and only those that were put to this bot: none from an import."""
     rest = "addressed = 1 AND claimed = 1 AND time >= ? ORDER BY time DESC, seq DESC LIMIT ?"
     return select(sql, conversation, rest, time, limit)
-
-
-def count_before(sql: Sql, conversation: Conversation, time: int) -> int:
-    count: int = sql.rows(
-        "SELECT COUNT(*) FROM messages"
-        " WHERE conversation = ? AND erased_in_epoch IS NULL AND time < ?",
-        conversation.key,
-        time,
-    )[0][0]
-    return count
-
-
-def count_by(sql: Sql, space: str, author_id: str) -> int:
-    count: int = sql.rows(
-        "SELECT COUNT(*) FROM conversations JOIN messages ON conversation = key"
-        " WHERE space = ? AND author_id = ? AND erased_in_epoch IS NULL",
-        space,
-        author_id,
-    )[0][0]
-    return count
