@@ -1,3 +1,5 @@
+from datetime import tzinfo
+
 from adapters.commands import CommandSpec, Option
 from bot.commands.command import Command, CommandCall, Refusal
 from bot.commands.preview import preview
@@ -76,7 +78,7 @@ def _cost(owed: Owed) -> str:
 
 async def _compare(call: CommandCall) -> str:
     services, conversation = call.services, call.conversation
-    current = services.memory.choice(conversation)
+    current, zone = services.memory.choice(conversation), await call.zone()
     lines = [
         f"Memory here is `{current}`: {_described(current)}.",
         f"With {counted(conversation.size, 'message')} stored, each type would now send:",
@@ -86,16 +88,16 @@ async def _compare(call: CommandCall) -> str:
         context = await preview(call, choice, as_if_asked=True)
         owed = await services.upkeep.owed(conversation, choice)
         upkeep = f"upkeep owed: {_cost(owed)}" if owed.calls else "no upkeep owed"
-        lines.append(f"- `{choice}`: {_extent(context)}; {upkeep}")
+        lines.append(f"- `{choice}`: {_extent(context, zone)}; {upkeep}")
     lines.append("\nAn admin can switch with `/memory-type NAME [SIZE]`.")
     return "\n".join(lines)
 
 
-def _extent(context: Context) -> str:
+def _extent(context: Context, zone: tzinfo) -> str:
     derived = sum(count_tokens(item.text) for item in (*context.summary, *context.facts))
     tokens = counted(total_cost(context.quotes()) + derived, "token")
     spans = context.spans()
-    return f"{tokens}, back to {clock.day_of(min(spans)[0])}" if spans else tokens
+    return f"{tokens}, back to {clock.day_of(min(spans)[0], zone)}" if spans else tokens
 
 
 COMMAND = Command(

@@ -19,7 +19,7 @@ async def opt_out(call: CommandCall) -> Answer | str:
 
 def _reach(call: CommandCall) -> str:
     match call.conversation.space.split(":"):
-        case ["discord", "@me"]:
+        case ["discord", "@me", _]:
             return "in direct messages (each server has its own opt-out)"
         case ["slack", _]:
             return "in this workspace"

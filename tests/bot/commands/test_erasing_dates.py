@@ -11,5 +11,5 @@ async def test_previews_and_sources_are_dated_in_the_persons_zone(slack):  # noq
     await slack.command("/memory timezone America/Los_Angeles")
     await slack.command("/memory-type vector")
     await slack.ask(f"where is the key? {slack.chat.link(said)}", reply="There [m1].")
-    for line in ("/memory why", "/memory forget me", "/memory optout"):
+    for line in ("/memory why", "/memory forget me", "/memory optout", "/memory-type"):
         assert "2024-05-01" in (await slack.command(line)).text
