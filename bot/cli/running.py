@@ -53,6 +53,7 @@ async def run(settings: Settings) -> None:
     configure_logging(settings)
     stop = stop_on_signal()
     tuning.allow_many_connections()
+    tuning.return_freed_memory()
     platforms, problems = configured_platforms(settings)
     for problem in problems:
         logger.error("%s", problem)
@@ -66,7 +67,6 @@ async def run(settings: Settings) -> None:
             async with open_services(settings) as services:
                 await services.warm_up()
                 tuning.shorten_collections()
-                tuning.return_freed_memory()
                 if await serve(services, platforms, stop):
                     return
         except (SettingsError, StorageError) as error:

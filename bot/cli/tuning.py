@@ -11,6 +11,8 @@ from contextlib import suppress
 YOUNG_COLLECTION_SECONDS = 0.5
 YOUNG_COLLECTIONS_TO_A_FULL_ONE = 5_000
 TRIM_SECONDS = 10
+HEAPS = 2
+_M_ARENA_MAX = -8
 
 
 def allow_many_connections() -> None:
@@ -32,9 +34,13 @@ def shorten_collections() -> None:
 
 
 def return_freed_memory() -> None:
-    """glibc keeps the gaps between live blocks, and indexes that come and go leave ever more."""
+    """glibc keeps the gaps between live blocks, and indexes that come and go leave ever more.
+
+    Call this before any thread starts, or each gets a heap whose gaps no other can use.
+    """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
+        libc.mallopt(_M_ARENA_MAX, HEAPS)
         _repeat(lambda: libc.malloc_trim(0), TRIM_SECONDS)
 
 

@@ -7,6 +7,7 @@ later time is also how a failure backs off, for every process and across restart
 import asyncio
 import json
 import logging
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,6 +35,8 @@ FIRST_PAUSE = 10 * clock.SECOND
 LONGEST_PAUSE = 10 * clock.MINUTE
 # For looking ahead without a model.
 USUAL_WINDOW = 4096
+# Each takes a few kilobytes, and saves time only where questions follow each other.
+HEADROOMS_KEPT = 1_000
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +67,7 @@ class Upkeep:
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._woken: set[int] = set()
         self._proven: set[Layer] = set()
-        self._headroom: dict[int, Headroom] = {}
+        self._headroom: OrderedDict[int, Headroom] = OrderedDict()
         self._closed = False
 
     def wake(self, conversation: Conversation) -> None:
@@ -211,6 +214,8 @@ class Upkeep:
             headroom = Headroom.of(sql, conversation, policy)
         if headroom:
             self._headroom[key] = headroom
+            if len(self._headroom) > HEADROOMS_KEPT:
+                self._headroom.popitem(last=False)
         return False
 
     def _plan(self, sql: Sql, key: int, window: int) -> tuple[Policy | None, Step | None]:
