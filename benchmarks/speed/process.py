@@ -9,6 +9,8 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+IDLE_SHARE = 0.1
+
 
 class Process:
     def __init__(self, child: asyncio.subprocess.Process, started: float) -> None:
@@ -30,12 +32,12 @@ class Process:
         user, system = self._read("stat").rpartition(")")[2].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
-    async def idle(self) -> None:
-        """Wait for half a second in which it does next to nothing."""
-        before = -1.0
-        while (used := self.cpu_seconds) - before > 0.015:
+    async def idle(self, seconds: float) -> None:
+        """Wait for that many seconds in which it does next to nothing."""
+        before = -seconds
+        while (used := self._running_seconds) - before > IDLE_SHARE * seconds:
             before = used
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(seconds)
 
     async def finish(self) -> tuple[float, float]:
         """Wait for it to succeed. Returns the seconds that it ran, and its peak megabytes."""
@@ -47,6 +49,12 @@ class Process:
         if self.child.returncode:
             raise RuntimeError(f"A command ended with status {self.child.returncode}.")
         return perf_counter() - self.started, peak
+
+    @property
+    def _running_seconds(self) -> float:
+        """Finer than `cpu_seconds`, but it leaves out threads that have ended."""
+        threads = Path(f"/proc/{self.child.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
     def _memory(self, name: str, pid: object = None) -> float:
         kibibytes = re.search(rf"{name}:\s*(\d+)", self._read("status", pid))

@@ -100,6 +100,7 @@ class Stage:
         if watched:
             env |= {"PYTHONPATH": str(_HERE / "probe"), "STALL_LOG": str(self._stall_log)}
         async with started(*BOTS[bot], folder=self.folder, env=env) as process:
+            self._bot = process
             await self.chat.connected()
             if sharing and bot != "bare":
                 await self.share(self.lobby)
@@ -138,10 +139,10 @@ class Stage:
         return Timing(requests[0].time - asked, self._first_shown(said) - requests[0].time)
 
     async def timed_questions(self, channel: Channel, count: int) -> list[Timing]:
-        """One at a time, each to a bot that has had a moment to finish with the last."""
+        """One at a time, each once the bot has finished with the last."""
         timings = []
         for _ in range(count):
-            await asyncio.sleep(0.03)
+            await self._bot.idle(0.015)
             timings.append(await self.timed_question(channel))
         return timings
 

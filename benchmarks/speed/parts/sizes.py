@@ -22,7 +22,7 @@ async def run(bench: Bench) -> None:
             channel, column = stage.chat.channel("room"), f"{size:,} messages"
             await stage.fill([channel], size, replies=True)
             async with stage.serving() as process:
-                await process.idle()
+                await process.idle(0.5)
                 types[column] = {name: cell async for name, cell in _types(stage, channel)}
                 commands[column] = {name: cell async for name, cell in _commands(stage, channel)}
     table("Event to model request, p50 ms", types)
