@@ -35,6 +35,12 @@ def find(sql: Sql, space: str, ids: list[str]) -> dict[str, Person]:
     return {row[0]: Person(*row) for row in rows}
 
 
+def known_in(sql: Sql, spaces: list[str], person_id: str) -> list[str]:
+    """Those of the spaces in which the person has been seen to write."""
+    rows = sql.rows("SELECT space FROM people WHERE space IN ? AND id = ?", spaces, person_id)
+    return [space for (space,) in rows]
+
+
 def labels_for(sql: Sql, space: str, names: Mapping[str, str]) -> dict[str, str]:
     """By ID. Whoever had a name first keeps it plain; a namesake gets a tag that no name holds."""
     plain = {person_id: plain_name(name) for person_id, name in names.items()}

@@ -6,12 +6,14 @@ from adapters.platform import Audience, Platform, PlatformError
 from bot.limits import access
 from bot.runtime.services import Services
 from memory.scope import Scope
-from storage import conversations, servers
+from storage import conversations, people, servers
 from storage.conversations import Conversation
 from storage.database import Sql
 
 logger = logging.getLogger(__name__)
 
+# Whether someone is in a server takes a request, and Discord allows a bot 50 a second in all.
+MOST_SERVERS_ASKED = 20
 INCOMPLETE = "I could not check who may read the other channels, so I used only this one."
 
 
@@ -36,7 +38,7 @@ async def _readable_others(
         return []
     candidates = [
         source
-        for source in await services.database.read(_shared_with, home)
+        for source in await services.database.read(_shared_with, home, audience.asker.id)
         if source.key != home.key and access.serves_conversation(services.settings, source.id)
     ]
     if not candidates:
@@ -50,10 +52,12 @@ def _is_in_no_server(home: Conversation) -> bool:
     return home.space == home.id
 
 
-def _shared_with(sql: Sql, home: Conversation) -> list[Conversation]:
+def _shared_with(sql: Sql, home: Conversation, asker_id: str) -> list[Conversation]:
     spaces = [home.space]
     if _is_in_no_server(home):
         platform = home.id.partition(":")[0]
         spaces = [space for space in servers.sharing(sql) if space.startswith(f"{platform}:")]
+        if len(spaces) > MOST_SERVERS_ASKED:
+            spaces = people.known_in(sql, spaces, asker_id)
     sources = conversations.sources_in(sql, spaces) if spaces else []
     return [source for source in sources if source.server_shares]

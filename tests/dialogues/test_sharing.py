@@ -51,6 +51,20 @@ async def test_a_private_answer_draws_on_all_that_the_asker_may_read(shared):
     assert LAUNCH in shared.prompt and SALARY not in shared.prompt
 
 
+async def test_among_many_servers_a_dm_asks_only_about_the_askers_own(discord):
+    chat = discord.chat
+    rooms = [chat.channel("news", guild=chat.guild(f"Server {number}")) for number in range(21)]
+    await discord.start()
+    for room in rooms:
+        await discord.command("/memory share on", where=room)
+        await discord.ask("hello", where=room)
+    await discord.ask(LAUNCH, by=discord.bo, where=rooms[7])
+    chat.requests.clear()
+    await discord.ask(QUESTION, by=discord.bo, where=chat.dm(discord.bo))
+    assert LAUNCH in discord.prompt
+    assert sum("/members/" in request.route for request in chat.requests) == 1
+
+
 async def test_memory_ask_is_private_and_not_stored(shared):
     shared.model.replies.append("It pays 85000.")
     answer = await shared.command(f"/memory ask {QUESTION}", containing="pays")
