@@ -47,7 +47,8 @@ def completeness(context: Context, question: Message) -> str:
         return ""
     if lacking:
         # The command line's own conversation is always empty.
-        return "You have all of this chat, but not of other channels." * bool(scope.home.size)
+        only_here = "You have all that is stored here, but not of other channels."
+        return only_here if scope.home.size else ""
     return "You have all the stored messages that can be read from here."
 
 

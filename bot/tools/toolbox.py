@@ -75,9 +75,9 @@ class Toolbox:
 
     async def _search(self, arguments: SearchArguments, budget: Budget) -> str:
         limit = min(arguments.limit or LISTED, MOST_MESSAGES)
-        # What the model has is ranked too, so that it can be told which of that matches.
+        # More are ranked than it will get, to tell whether any remain and which it has already.
         results = await self.reader.find(
-            *(self.scope, arguments.query, limit + min(len(self.held), LISTED)),
+            *(self.scope, arguments.query, max(limit, LISTED) + min(len(self.held), LISTED) + 1),
             *(self.asker_id, self.zone, self.ignored),
         )
         self.searches.append(f"searched for: {arguments.query}")

@@ -127,7 +127,7 @@ def _periods(
             start, end = _join(first, last, archive if first.lacks_year else present, present)
             lead = _lead(text, first)
             where = first.start, last.end
-            if first is last and (week := _WEEK_OF.search(lead)):
+            if first is last and "day" in first.parts and (week := _WEEK_OF.search(lead)):
                 where, end = (first.start - len(week[0]), last.end), start + timedelta(days=7)
             elif first is not last:
                 opening = _RANGE_START.search(lead)

@@ -135,12 +135,6 @@ class MessageReader:
         criteria = Criteria([channel.key] if channel else None, start, end)
         return await self._read(scoped.page, scope, criteria, limit, newest, exclude)
 
-    async def thread(
-        self, scope: Scope, message: StoredMessage, limit: int, start: int = START[0]
-    ) -> Page:
-        """The thread that `message` starts or is in, from its root or from the time `start`."""
-        return await self._read(scoped.thread, scope, message, max(limit, 1), start)
-
     async def around(self, scope: Scope, message: StoredMessage, before: int, after: int) -> Page:
         """A message and those next to it, in its thread if it starts one or is in one."""
         return await self._read(scoped.around, scope, message, before, after)

@@ -82,16 +82,6 @@ def linked(sql: Sql, scope: Scope, link: Link) -> StoredMessage | None:
     return next(filter(scope.allows, found), None)
 
 
-def thread(sql: Sql, scope: Scope, message: StoredMessage, limit: int, start: int) -> Page:
-    """The thread that `message` starts or is in, from the time `start` on."""
-    root_id = message.thread or message.id
-    criteria = Criteria([message.conversation], start)
-    root = page(sql, scope, replace(criteria, ids=[root_id]), 1).messages
-    held = [it.key for it in root]
-    rest = page(sql, scope, replace(criteria, thread=root_id), limit - len(root), exclude=held)
-    return Page([*root, *rest.messages], rest.next_time)
-
-
 def around(sql: Sql, scope: Scope, message: StoredMessage, before: int, after: int) -> Page:
     """A message with what came just before and after it: in its thread, if it has one."""
     if not scope.allows(message):

@@ -57,6 +57,7 @@ def found(text, now=WEDNESDAY, zone=UTC):
         ("today and yesterday", "01-09 to 01-11"),
         ("the week before last", "2023-12-25 to 01-01"),
         ("in the week of Jan 1", "01-01 to 01-08"),
+        ("in the last week of August", "2023-08-01 to 2023-09-01"),
         ("on 3 May exactly", "2023-05-03 to 2023-05-04"),
         ("in the May 8 meeting", "2023-05-08 to 2023-05-09"),
     ],

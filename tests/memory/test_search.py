@@ -126,9 +126,8 @@ async def test_a_thread_and_surroundings_leave_out_the_talk_beside_them(server):
         server.say("Cy", "aside")
     scope, reader = await server.scope(), server.reader
     message = await reader.by_link(scope, ("general", last))
-    page = await reader.thread(scope, message, 3)
-    assert texts(page) == ["root", "reply 0", "reply 1"]
-    assert texts(await reader.thread(scope, message, 3, page.next_time)) == ["reply 2"]
+    page = await reader.around(scope, message, 5, 1)
+    assert texts(page) == ["root", "reply 0", "reply 1", "reply 2"]
     assert texts(await reader.around(scope, message, 1, 1)) == ["reply 1", "reply 2"]
     assert await reader.by_link(scope, ("ops", last)) is None
 

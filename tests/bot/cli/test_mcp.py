@@ -38,6 +38,8 @@ async def test_it_serves_a_server_as_it_changes(slack, tmp_path):
 
         await slack.overhear("I moved it to the shed", by=slack.bo)
         assert "shed" in await text("read_messages", around="m1")
+        await slack.overhear("The shed has a new lock")
+        assert "Weaker matches remain" in await text("search_messages", query="shed", limit=1)
         await slack.chat.delete(key)
         await slack.until_erased("flowerpot")
         assert "flowerpot" not in await text("search_messages", query="spare key")
