@@ -52,7 +52,8 @@ RELATIVE = {
     "|aujourd'hui|oggi|hoje|vandaag|dzisiaj|сегодня|сьогодні|bugun|σημερα|اليوم|आज"
     "|今日|今朝|今天|오늘|วันนี้|hom nay|hari ini",
     ("week", 2): "week before last(?! week)",
-    ("week", 1): "(?:last|previous) week|(?:letzte|vorige|vergangene)n? woche|semana pas{1,2}ada"
+    ("week", 1): f"(?:last|previous) week(?! of (?:{ENGLISH_MONTHS})\\b)"
+    "|(?:letzte|vorige|vergangene)n? woche|semana pas{1,2}ada"
     "|semaine derniere|settimana scorsa|scorsa settimana|vorige week|zeszłym tygodniu"
     "|прошл(?:ои|ую) недел[еию]|gecen hafta|الاسبوع الماضي|पिछले (?:हफ़?्ते|सप्ताह)"
     "|先週|上[周週]|上个?星期|지난 ?주|สัปดาห์ที่แล้ว|tuan truoc|minggu lalu",
