@@ -11,7 +11,7 @@ from time import process_time
 from benchmarks.upkeep.fake import FakeModel
 from benchmarks.upkeep.rig import rig_for
 from memory import missed
-from memory.catchup import Reader, catch_up
+from memory.catchup import Recipient, catch_up
 from memory.scope import Scope
 from storage import clock, conversations
 from storage.conversations import Address
@@ -53,7 +53,7 @@ async def all_channels() -> None:
         scope, began = Scope(home, {it.key: it for it in others}), process_time()
         found = await rig.database.read(missed.since_speaking, scope, "absent")
         read = process_time()
-        reader = Reader(["Cy"], names_channels=True)
+        reader = Recipient(["Cy"], names_channels=True)
         await catch_up(rig.database, scope, found.messages, reader, model)
         print(
             f"/catchup all: {len(found.messages):,} messages read in {read - began:.2f} s, "

@@ -13,7 +13,7 @@ from bot.limits import access
 from bot.limits.meter import MeteredModel, Payer
 from bot.output.wording import counted, literal, moment, quoted
 from bot.runtime.services import Services
-from memory.catchup import CatchUp, Progress, Reader, catch_up, cited_in
+from memory.catchup import CatchUp, Progress, Recipient, catch_up, cited_in
 from memory.missed import Missed
 from memory.scope import Scope
 from storage import people
@@ -47,10 +47,12 @@ class Digester:
         services, home = self.services, self.scope.home
         payer = Payer(home.key, "replies", access.person_key(self.platform, self.asker))
         model = MeteredModel(services.meter, await services.model_for(home), payer)
-        reader = Reader(await services.database.read(self._labels), self.zone, self.names_channels)
+        recipient = Recipient(
+            await services.database.read(self._labels), self.zone, self.names_channels
+        )
         left = partial(services.meter.left_today, payer)
         digest = await catch_up(
-            services.database, self.scope, messages, reader, model, progress, left
+            services.database, self.scope, messages, recipient, model, progress, left
         )
         if digest.error:
             return f"{digest.error}\n\nThe latest:\n{self._quoted(digest.messages)}"

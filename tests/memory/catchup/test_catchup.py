@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from memory.catchup import MOST_PARTS, Reader, catch_up
+from memory.catchup import Recipient, catch_up
+from memory.catchup.writing import MOST_PARTS
 from memory.model import ContextOverflow, ModelError
 from memory.scope import Scope
 from memory.tokens import clip, count_tokens
@@ -34,7 +35,7 @@ async def catch(channel, messages, steps=None, left=None):
     scope, model = Scope(await channel.conversation()), channel.model
     messages = [replace(message, conversation=scope.home.key) for message in messages]
     found = await catch_up(
-        channel.database, scope, messages, Reader(["Cy"]), model, progress, tokens_left
+        channel.database, scope, messages, Recipient(["Cy"]), model, progress, tokens_left
     )
     assert not model.overflows
     if found.error:

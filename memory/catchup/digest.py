@@ -1,0 +1,78 @@
+"""Gets a digest that tells of nothing erased, within a window that the model accepts."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from memory.asking import (
+    SMALLEST_WINDOW,
+)
+from memory.catchup.abridging import stored_summaries
+from memory.catchup.lines import Recipient
+from memory.catchup.markers import cited_in
+from memory.catchup.writing import LARGEST_PART, DigestWriter, Progress
+from memory.model import BackgroundModel, ContextOverflow, ModelError
+from memory.scope import Scope
+from storage import conversations
+from storage.database import Database, Sql
+from storage.messages import log
+from storage.messages.message import Message
+
+
+class CatchUp(NamedTuple):
+    text: str
+    """Empty if there was nothing but small talk, or if the model failed."""
+    messages: Sequence[Message]
+    """Those that have not been erased meanwhile."""
+    error: ModelError | None = None
+
+    @property
+    def citable(self) -> dict[int, Message]:
+        """By the number in its marker."""
+        return {number: self.messages[number - 1] for number in cited_in(self.text)}
+
+
+async def catch_up(
+    database: Database,
+    scope: Scope,
+    messages: Sequence[Message],
+    recipient: Recipient,
+    model: BackgroundModel,
+    progress: Progress | None = None,
+    tokens_left: Callable[[], Awaitable[int | None]] | None = None,
+) -> CatchUp:
+    """`messages` are oldest first, stored or not, and were read no earlier than `scope`.
+
+    It starts over if one of them is erased meanwhile.
+    """
+    window = model.context_tokens
+    messages = await database.read(_still_there, scope, list(filter(scope.allows, messages)))
+    while True:
+        stored = await database.read(stored_summaries, scope, messages)
+        left = await tokens_left() if tokens_left else None
+        text, failure = "", None
+        try:
+            writer = DigestWriter(model, window, scope, recipient, progress)
+            text = await writer.write(messages, stored, left)
+        except ModelError as error:
+            window = min(window, LARGEST_PART) // 2
+            if isinstance(error, ContextOverflow) and window >= SMALLEST_WINDOW:
+                continue
+            failure = error
+        remaining = await database.read(_still_there, scope, messages)
+        if failure or len(remaining) == len(messages):
+            return CatchUp(text, remaining, failure)
+        messages = remaining
+
+
+def _still_there(sql: Sql, scope: Scope, messages: Sequence[Message]) -> list[Message]:
+    seen = {key: scope[key] for key in {message.conversation for message in messages}}
+    spaces = {conversation.space for conversation in seen.values()}
+    now = [it for space in spaces for it in conversations.in_space(sql, space) if it.key in seen]
+    erased = {
+        (conversation.key, erasure.seq)
+        for conversation in now
+        if conversation.epoch != (epoch := seen[conversation.key].epoch)
+        for erasure in log.erased_after(sql, conversation, epoch)
+    }
+    erasing = {conversation.key for conversation in now if conversation.erasing}
+    return [it for it in messages if it.conversation not in erasing and it.key not in erased]
