@@ -87,11 +87,12 @@ Generated from the code by `python -m bot.reference`.
 They are the same on Discord, Slack and the terminal. `@bot /memory why` works as a message too,
 which is how to use a command in a Slack thread.
 
-An admin has Manage Channels on Discord, is a workspace admin or owner on Slack, is listed in
-`BACKSCROLL_ADMINS`, or is the person in their own DM or terminal. A command that would erase
-something shows it first, and waits for its button or for the same command with `confirm`. A server
-admin has Manage Server on Discord, is a workspace admin or owner on Slack, or is listed in
-`BACKSCROLL_ADMINS`.
+A command that would erase something shows it first, and waits for its button or for the same
+command with `confirm`.
+
+On Discord, an admin has Manage Channels, and a server admin has Manage Server. On Slack, a
+workspace admin or owner is both, and so is anyone in `BACKSCROLL_ADMINS` on either. People are
+admins of their own DM or terminal.
 
 {_table(("Command", "Who", "Does"), _commands())}
 
@@ -105,7 +106,7 @@ admin has Manage Server on Discord, is a workspace admin or owner on Slack, or i
 `ask` and `search` take one a line from standard input. Results go to standard output; logs,
 progress and errors to standard error. A conversation's ID is `discord:GUILD:CHANNEL` (`@me` for a
 DM's guild), `slack:TEAM:CHANNEL` or `terminal:NAME`; a name that only one channel has will do
-too. `ask`, `search` and `mcp` need `--server` or `--channel`, which they take more than once.
+too. `ask`, `search` and `mcp` need a `--server`, or one `--channel` or more.
 
 {_table(("Command", "Does"), _command_line())}
 
