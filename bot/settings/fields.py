@@ -1,104 +1,24 @@
-"""The operator's settings, from the environment and then `.env`."""
+"""Every setting, with its default and its description."""
 
 import os
 import re
-from collections.abc import Iterator
-from difflib import get_close_matches
-from functools import cache
-from io import StringIO
-from pathlib import Path
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
 
-from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import (
-    AfterValidator,
-    AnyHttpUrl,
-    AnyWebsocketUrl,
     BeforeValidator,
     Field,
     NonNegativeInt,
     PositiveInt,
-    SecretStr,
-    TypeAdapter,
-    ValidationError,
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.settings.values import HttpUrl, Ids, Names, Numbers, SocketUrl, Token, ZoneName
 
 PREFIX = "BACKSCROLL_"
 DEFAULT_MODEL = "gpt-6-luna"
-
-_PLAINER = {
-    "int_parsing": "should be a whole number, in digits alone",
-    "float_parsing": "should be a number, such as 0.5",
-}
-
-
-class SettingsError(Exception):
-    """A line for each wrong setting, naming it and its fix. It never holds a value."""
-
-
-def _split_commas(value: object) -> object:
-    if isinstance(value, str):
-        return [item.strip() for item in value.split(",") if item.strip()]
-    return value
-
-
-def _url(kind: type, example: str) -> AfterValidator:
-    def check(url: str) -> str:
-        try:
-            TypeAdapter(kind).validate_python(url)
-        except ValidationError:
-            raise ValueError(f"should be a full URL, such as {example}") from None
-        return url
-
-    return AfterValidator(check)
-
-
-def _check_token(token: SecretStr) -> SecretStr:
-    # HTTP libraries quote a header that they cannot send in their error.
-    if not all("!" <= character <= "~" for character in token.get_secret_value()):
-        raise ValueError("holds a space or a character that no token has; copy it again")
-    return token
-
-
-def _check_ids(ids: frozenset[str]) -> frozenset[str]:
-    # A list that matched nobody would silently shut everybody out.
-    if not all(re.fullmatch(r"[\w.:-]+", one_id) for one_id in ids):
-        raise ValueError("should be IDs, not names or mentions, with commas between them")
-    return ids
-
-
-@cache
-def _zone_names() -> dict[str, str]:
-    """By their folded spelling, and by their city alone."""
-    names = sorted(available_timezones(), key=len, reverse=True)
-    return {key.lower(): name for name in names for key in (name.rpartition("/")[2], name)}
-
-
-def find_zone(name: str) -> ZoneInfo | None:
-    """From an IANA name in any letter case, or its city: `europe/lisbon`, `New York`."""
-    found = _zone_names().get("_".join(name.lower().split()))
-    # The database's own names for offsets, such as GMT+2, have the opposite sign to people's.
-    is_ambiguous = name.lower().startswith(("gmt+", "gmt-"))
-    return ZoneInfo(found) if found and not is_ambiguous else None
-
-
-def _check_zone(name: str) -> str:
-    if zone := find_zone(name):
-        return zone.key
-    raise ValueError("should be a time zone's name, such as Europe/Lisbon")
-
-
-Names = Annotated[frozenset[str], NoDecode, BeforeValidator(_split_commas)]
-Ids = Annotated[Names, AfterValidator(_check_ids)]
-Numbers = Annotated[frozenset[NonNegativeInt], NoDecode, BeforeValidator(_split_commas)]
-HttpUrl = Annotated[str, _url(AnyHttpUrl, "http://127.0.0.1:8000/v1")]
-SocketUrl = Annotated[str, _url(AnyWebsocketUrl, "ws://127.0.0.1:8000/gateway")]
-Token = Annotated[SecretStr, AfterValidator(_check_token)]
 
 
 class Settings(BaseSettings):
@@ -190,7 +110,7 @@ class Settings(BaseSettings):
         description="Rounds of searching that the model may do before it answers; 0 offers it "
         "no tools.",
     )
-    timezone: Annotated[str, AfterValidator(_check_zone)] | None = Field(
+    timezone: ZoneName | None = Field(
         default=None,
         description="The time zone of people who have none of their own, such as "
         "`Europe/Lisbon`. Unset, the host's.",
@@ -268,7 +188,7 @@ class Settings(BaseSettings):
         # Inside double quotes, the \n of C:\new is a line break.
         if re.search(r"[\x00-\x1f]", database):
             raise ValueError("holds a control character; write the path without double quotes")
-        # Path would also collapse the two slashes of a URL.
+        # `Path.expanduser` would also collapse the two slashes of a URL.
         return os.path.expanduser(database)  # noqa: PTH111
 
     @model_validator(mode="after")
@@ -284,70 +204,3 @@ class Settings(BaseSettings):
 def variable_name(field: str) -> str:
     """The environment variable behind a field of `Settings`."""
     return str(Settings.model_fields[field].validation_alias or PREFIX + field.upper())
-
-
-def load_settings() -> Settings:
-    _load_env_file(Path(".env"))
-    problems = list(_unknown_names())
-    try:
-        settings = Settings()
-    except ValidationError as error:
-        problems += _explain(error)
-    if problems:
-        raise SettingsError("\n".join(dict.fromkeys(problems)))
-    return settings
-
-
-def _load_env_file(path: Path) -> None:
-    """Into the environment, which is where LangChain looks for other providers' keys."""
-    values = {}
-    for entry in parse_stream(StringIO(_read_env_file(path))):
-        # Skipping the line could leave a cap or an allow-list off.
-        if entry.error:
-            source, line = entry.original
-            blank_lines = source.removesuffix(source.lstrip()).count("\n")
-            raise SettingsError(
-                f"{path}, line {line + blank_lines}: write it as NAME=value, closing any quotes."
-            )
-        if entry.key:
-            values[entry.key] = entry.value
-    for name, value in values.items():
-        if value and not os.environ.get(name):
-            os.environ[name] = value
-
-
-def _read_env_file(path: Path) -> str:
-    not_utf8 = SettingsError(f"{path} is not UTF-8 (it may be UTF-16). Save it as UTF-8.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except (FileNotFoundError, IsADirectoryError):  # Some name their virtual environment so.
-        return ""
-    except UnicodeError:
-        raise not_utf8 from None
-    except OSError as error:
-        raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
-    if "\0" in text:
-        raise not_utf8
-    return text
-
-
-def _unknown_names() -> Iterator[str]:
-    known = {field.upper(): variable_name(field) for field in Settings.model_fields}
-    for name, value in os.environ.items():
-        bare = name.upper().removeprefix(PREFIX)
-        # The test suite's own variables are inherited by the bots that it starts.
-        if not value or bare == name.upper() or bare in known or bare.startswith("TEST_"):
-            continue
-        close = get_close_matches(bare, known, n=1)
-        fix = f"Did you mean {known[close[0]]}?" if close else "Remove it."
-        yield f"{name} is not a setting. {fix}"
-
-
-def _explain(error: ValidationError) -> Iterator[str]:
-    for problem in error.errors():
-        reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        if problem["loc"]:
-            reason = _PLAINER.get(problem["type"], reason)
-            yield f"{variable_name(str(problem['loc'][0]).lower())} {reason}."
-        else:
-            yield f"{reason}."
