@@ -10,7 +10,8 @@ from adapters.platform import Listener, Platform, PlatformError
 from bot.answering.responder import Responder
 from bot.digests.daily import DailyDigests
 from bot.ingest.events import Events
-from bot.runtime.maintenance import Recovery, maintained
+from bot.runtime.maintenance import maintained
+from bot.runtime.recovery import Recovery
 from bot.runtime.services import Services
 
 logger = logging.getLogger(__name__)

@@ -109,7 +109,7 @@ async def test_a_flood_waits_in_the_database_and_stalls_no_other_channel(
 ):
     monkeypatch.setattr(responder, "MOST_IN_ONE_QUEUE", 10)
     monkeypatch.setattr(leases, "TERM", 0)
-    monkeypatch.setattr("bot.runtime.maintenance.RESUME_SECONDS", 0.05)
+    monkeypatch.setattr("bot.runtime.recovery.RESUME_SECONDS", 0.05)
     await discord.start(memory_type="window")
     discord.model.respond = lambda body: Answer(
         "OK", gate=released if "flood" in prompt_of(body) else None

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.ingest import rechecking
-from bot.runtime import maintenance
+from bot.runtime import recovery
 from storage import clock, conversations
 from storage.conversations import Address
 from storage.messages import appending, questions
@@ -20,7 +20,7 @@ LOOK_UP = ("GET", "/channels/{channel_id}/messages/{message_id}")
 @pytest.fixture
 def away(monkeypatch):
     """Stops the bot, and gives a way to start it that waits for the check to end."""
-    finished, recheck = [], maintenance.recheck
+    finished, recheck = [], recovery.recheck
     monkeypatch.setattr(rechecking, "PAUSE_SECONDS", 0)
 
     async def counted(*arguments):
@@ -30,7 +30,7 @@ def away(monkeypatch):
     async def stop(bot):
         await bot.stop()
         finished.clear()
-        monkeypatch.setattr(maintenance, "recheck", counted)
+        monkeypatch.setattr(recovery, "recheck", counted)
         if hasattr(bot.chat, "sockets"):
             bot.chat.sockets.retry_after = 3600
 

@@ -15,7 +15,7 @@ from tests.harness import until
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr("bot.runtime.maintenance.RESUME_SECONDS", 0.05)
+    monkeypatch.setattr("bot.runtime.recovery.RESUME_SECONDS", 0.05)
     monkeypatch.setattr(everywhere, "WATCH_SECONDS", 0.02)
 
 
