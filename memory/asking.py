@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from memory.model import ModelError, Turn
+from memory.shares import fair_share
 from memory.tokens import ELLIPSIS, clip, count_tokens
 from memory.transcript import block
 
@@ -50,9 +51,5 @@ def pieces(text: str, tokens: int) -> Iterator[str]:
 
 def shared_out(texts: Sequence[str], tokens: int) -> list[str]:
     """Cut the longest of `texts` alike, until together they fit in `tokens`."""
-    sizes = sorted(map(count_tokens, texts))
-    for done, size in enumerate(sizes):
-        if size > (share := tokens // (len(sizes) - done)):
-            return [clip(text, share) for text in texts]
-        tokens -= size
-    return list(texts)
+    share = fair_share([*map(count_tokens, texts)], tokens)
+    return list(texts) if share is None else [clip(text, share) for text in texts]

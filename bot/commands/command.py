@@ -18,6 +18,8 @@ from storage.conversations import Address, Conversation
 
 CONFIRM = Option("confirm", "Erase without asking again", "flag")
 
+STATE = Option("state", "on or off", required=True, choices=("on", "off"))
+
 Arguments = Mapping[str, str]
 
 
@@ -50,6 +52,13 @@ class CommandCall:
     def confirmed(self) -> bool:
         return CONFIRM.name in self.arguments
 
+    def state(self, command: str) -> str:
+        """The value of the `STATE` option of a command such as `memory listen`."""
+        state = self.arguments[STATE.name].lower()
+        if state not in STATE.choices:
+            raise Refusal(f"Write `/{command} on` or `/{command} off`.")
+        return state
+
     async def is_admin(self) -> bool:
         return (
             self.invocation.place.direct
@@ -71,7 +80,7 @@ class CommandCall:
             )
 
     async def count_as_answer(self) -> None:
-        """For a command that calls the model, which is held to the same rate as a question."""
+        """A command that calls the model is held to the same rate as a question."""
         settings = self.services.settings
         rate = access.rate_of(settings, self.platform, self.author)
         if await self.services.database.write(usage.pace, rate, clock.now()) != "allowed":
@@ -96,10 +105,8 @@ class CommandCall:
         except PlatformError as error:
             raise Refusal(f"Nothing changed, as I could not announce it here. {error}") from error
 
-    def ask_to_confirm(
-        self, preview: str, line: str | None = None, *, final: bool = True
-    ) -> Answer:
-        confirming = f"{line or self.invocation.line.strip()} {CONFIRM.name}"
+    def ask_to_confirm(self, preview: str, *, final: bool = True) -> Answer:
+        confirming = f"{self.invocation.line.strip()} {CONFIRM.name}"
         press = "" if access.is_local(self.platform) else "press the button, or "
         how = f"To go ahead, {press}send the command again with `{CONFIRM.name}` at its end."
         return Answer(f"{preview}\n\n{'This cannot be undone. ' * final}{how}", confirm=confirming)

@@ -54,7 +54,7 @@ async def _retention(call: CommandCall, value: str | None) -> Answer | str:
         going = await call.services.forgetting.preview(call.conversation, Selection(before=cutoff))
         if going.latest:
             return call.ask_to_confirm(
-                described(call, going, f" older than {counted(days, 'day')}", await call.zone())
+                await described(call, going, f" older than {counted(days, 'day')}")
             )
     erased = await call.services.forgetting.expire(await _save(call, "retention_days", days))
     kept = f"Messages here are kept for {counted(days, 'day')}."

@@ -1,6 +1,6 @@
 from adapters.commands import Answer, CommandSpec, Option
-from bot.commands.command import CONFIRM, Command, CommandCall, Refusal
-from bot.commands.listen import MOST_DAYS, STATES
+from bot.commands.command import CONFIRM, STATE, Command, CommandCall, Refusal
+from bot.commands.listen import MOST_DAYS
 from bot.ingest import everywhere
 from bot.ingest.conversion import address_of
 from bot.limits import access
@@ -11,9 +11,7 @@ DEFAULT_DAYS = 90
 
 
 async def run(call: CommandCall) -> Answer | str:
-    state = call.arguments["state"].lower()
-    if state not in STATES:
-        raise Refusal("Write `/memory everywhere on` or `/memory everywhere off`.")
+    state = call.state("memory everywhere")
     await call.require_server_admin()
     return await (_turn_on(call) if state == "on" else _turn_off(call))
 
@@ -33,7 +31,7 @@ async def _turn_on(call: CommandCall) -> Answer | str:
         )
         return call.ask_to_confirm(preview, final=False)
 
-    report = everywhere.Report(call.author.id, home.key, len(channels))
+    report = everywhere.SetupReport(call.author.id, home.key, len(channels))
     job = await services.database.read(everywhere.report_job, home.space)
     if not await services.leases.take(job, str(report)):
         raise Refusal(
@@ -75,7 +73,7 @@ COMMAND = Command(
         "memory everywhere",
         "Listen in every public channel, read in their past, and answer from all of them",
         (
-            Option("state", "on or off", required=True, choices=STATES),
+            STATE,
             Option(
                 "days", f"How much of the past to read in; {DEFAULT_DAYS} if left out", "number"
             ),

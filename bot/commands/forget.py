@@ -1,5 +1,3 @@
-from datetime import UTC, tzinfo
-
 from adapters.commands import Answer, CommandSpec, Option
 from adapters.links import linked_message_id
 from bot.commands.command import CONFIRM, Command, CommandCall, Refusal
@@ -21,7 +19,7 @@ async def run(call: CommandCall) -> Answer | str:
     if not going.latest:
         return "I hold nothing here." if everything else "I hold nothing here that you said."
     later = " No backfill or import will bring this channel's past back." * everything
-    return call.ask_to_confirm(described(call, going, zone=await call.zone()) + later)
+    return call.ask_to_confirm(await described(call, going) + later)
 
 
 async def _select(call: CommandCall, what: str) -> Selection:
@@ -48,13 +46,15 @@ async def _select(call: CommandCall, what: str) -> Selection:
     return Selection(ids=ids)
 
 
-def described(call: CommandCall, going: Preview, which: str = "", zone: tzinfo = UTC) -> str:
+async def described(call: CommandCall, going: Preview, which: str = "") -> str:
     """It counts all that will go, and quotes only what the person may see."""
     what = _counts(Receipt(going.messages, going.replies), which)
     if going.replies_elsewhere:
         what += f" ({going.replies_elsewhere:,} in other channels)"
     shown = [message for message in going.latest if _may_see(call, message)]
-    listing = quoted(call.scope, ((message, message.content) for message in shown), zone)
+    listing = quoted(
+        call.scope, ((message, message.content) for message in shown), await call.zone()
+    )
     among = ", among them" * (len(shown) < going.messages + going.replies)
     sample = f"{among}:\n{listing}\n\n" if shown else ". "
     return f"This would erase {what}{sample}Summaries and facts made from that go too."
@@ -72,7 +72,7 @@ def receipt(erased: Receipt) -> str:
 
 
 def _counts(erased: Receipt, which: str = "") -> str:
-    """`which` says more of the messages."""
+    """`which` follows the word "messages", as in "3 messages older than 30 days"."""
     counts = (
         (erased.messages, f"message{which}", f"messages{which}"),
         (erased.replies, "reply of mine", "replies of mine"),

@@ -1,7 +1,7 @@
 from contextlib import suppress
 
 from adapters.commands import CommandSpec, Option
-from bot.commands.command import Command, CommandCall, Refusal, always
+from bot.commands.command import STATE, Command, CommandCall, Refusal, always
 from bot.ingest import history
 from bot.limits.access import is_local
 from bot.output.wording import counted, literal
@@ -9,15 +9,12 @@ from storage import clock, listening
 from storage.leases import Job
 from storage.messages.appending import Tally
 
-STATES = ("on", "off")
 # A snowflake cannot express a time before Discord began.
 MOST_DAYS = 3_650
 
 
 async def listen(call: CommandCall) -> str:
-    state, who = call.arguments["state"].lower(), literal(call.author.name)
-    if state not in STATES:
-        raise Refusal("Write `/memory listen on` or `/memory listen off`.")
+    state, who = call.state("memory listen"), literal(call.author.name)
     write, key = call.services.database.write, call.conversation.key
     if (state == "on") == bool(call.conversation.listening_since):
         # It is still recorded as the channel's own choice, which outranks `/memory everywhere`.
@@ -62,7 +59,7 @@ LISTEN = Command(
     CommandSpec(
         "memory listen",
         "Store all of this channel's messages, or only those said to the bot",
-        (Option("state", "on or off", required=True, choices=STATES),),
+        (STATE,),
     ),
     listen,
     needs_admin=always,

@@ -8,7 +8,7 @@ async def opt_out(call: CommandCall) -> Answer | str:
     if not call.confirmed:
         going = await services.forgetting.preview_opt_out(call.conversation, person_id)
         if going.latest:
-            erases = described(call, going, f" of yours {reach}", await call.zone())
+            erases = await described(call, going, f" of yours {reach}")
             return call.ask_to_confirm(f"{erases} I would also stop storing what you say.")
     erased = await services.forgetting.opt_out(call.address, person_id)
     return (

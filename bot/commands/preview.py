@@ -2,7 +2,6 @@
 
 from bot.answering.plan import plan_answer
 from bot.commands.command import CommandCall
-from bot.ingest.conversion import storable
 from memory.context import Context
 from memory.types.base import Choice
 from storage import clock
@@ -18,9 +17,7 @@ async def preview(call: CommandCall, choice: Choice, *, as_if_asked: bool) -> Co
     said = [message.text for message in latest if as_if_asked and message.kind != "bot"]
     time = max([clock.now(), *(message.time + 1 for message in latest)])
     text, thread = "".join(said[:1])[:500], call.invocation.place.thread
-    new = NewMessage(
-        "", time, call.author.id, storable(call.author.name), "person", text, thread=thread
-    )
+    new = NewMessage("", time, call.author.id, call.author.name, "person", text, thread=thread)
     (question,) = await services.database.read(appending.unstored, conversation, [new])
     model = await services.model_for(conversation)
     plan = await plan_answer(

@@ -1,14 +1,10 @@
-from adapters.commands import CommandSpec, Option
-from bot.commands.command import Command, CommandCall, Refusal
+from adapters.commands import CommandSpec
+from bot.commands.command import STATE, Command, CommandCall
 from storage import servers
-
-STATES = ("on", "off")
 
 
 async def run(call: CommandCall) -> str:
-    state, home = call.arguments["state"].lower(), call.conversation
-    if state not in STATES:
-        raise Refusal("Write `/memory share on` or `/memory share off`.")
+    state, home = call.state("memory share"), call.conversation
     await call.require_server_admin()
     await call.services.database.write(servers.set_sharing, home.space, state == "on")
     if state == "off":
@@ -24,7 +20,7 @@ COMMAND = Command(
     CommandSpec(
         "memory share",
         "Let answers draw on other channels that all of their readers may read",
-        (Option("state", "on or off", required=True, choices=STATES),),
+        (STATE,),
     ),
     run,
     who="server admin",

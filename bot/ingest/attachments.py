@@ -17,6 +17,7 @@ from bot.ingest.files.text import read_text
 from bot.output.wording import literal
 from bot.runtime.queues import Queues
 from memory.model import Image
+from memory.shares import fair_share
 from storage.messages import attached
 from storage.messages.attached import Piece
 
@@ -65,7 +66,7 @@ async def read_attachments(
     ]
     surplus = Reading(problem=f"is past my {MAX_FILES} files a message. Send it by itself.")
     readings += [surplus] * len(attachments[MAX_FILES:])
-    allowance = _allowance([len(reading.text) for reading in readings])
+    allowance = fair_share([len(reading.text) for reading in readings], MAX_CHARACTERS)
     pieces, notes = [], []
     for attachment, reading in zip(attachments, readings, strict=True):
         kept = reading.text[:allowance]
@@ -77,17 +78,6 @@ async def read_attachments(
             notes.append(f"{name} is long: I read its first {len(kept):,} characters.")
     pictures = tuple(Image("image/jpeg", reading.jpeg) for reading in readings if reading.jpeg)
     return Attached(_in_order(pieces), pictures, tuple(notes))
-
-
-def _allowance(lengths: Sequence[int]) -> int:
-    """The most characters kept of one file: short ones stay whole, and the rest share alike."""
-    remaining = MAX_CHARACTERS
-    for position, length in enumerate(sorted(lengths)):
-        share = remaining // (len(lengths) - position)
-        if length > share:
-            return share
-        remaining -= length
-    return MAX_CHARACTERS
 
 
 def piece_of(attachment: Attachment, text: str = "") -> Piece:

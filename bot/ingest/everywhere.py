@@ -37,7 +37,7 @@ NAMED = 10
 
 
 @dataclass(slots=True)
-class Report:
+class SetupReport:
     """What is kept with the reporting job."""
 
     admin: str
@@ -52,11 +52,13 @@ class Report:
 
 
 def report_job(sql: Sql, space: str) -> Job:
-    """A server has one. It hangs on the server's first conversation, which never changes."""
+    """A server's one reporting job belongs to its first conversation, which never changes."""
     return Job(conversations.first_key(sql, space), REPORT_JOB)
 
 
-def turn_on(sql: Sql, space: str, days: int, channels: Sequence[Address], report: Report) -> None:
+def turn_on(
+    sql: Sql, space: str, days: int, channels: Sequence[Address], report: SetupReport
+) -> None:
     conversations.lock_all(sql, space)
     servers.set_everywhere(sql, space, days)
     leases.save_progress(sql, report_job(sql, space), str(report))
@@ -146,7 +148,7 @@ async def _read(services: Services, platform: Platform, job: Job) -> None:
 
 
 def _count_attempt(sql: Sql, job: Job) -> bool:
-    """Whether another may follow."""
+    """Returns whether another attempt may follow."""
     if (bookmark := history.bookmark_of(sql, job)) is None:
         return False
     bookmark.attempts += 1
@@ -159,7 +161,7 @@ def _note_failure(sql: Sql, job: Job, reason: str) -> None:
     reporting = report_job(sql, conversation.space)
     conversations.lock(sql, reporting.conversation)
     if saved := leases.progress(sql, reporting):
-        report = Report(**json.loads(saved))
+        report = SetupReport(**json.loads(saved))
         what = "I am not listening in" if job.kind == JOIN_JOB else "I could not read the past of"
         names = report.failures.setdefault(f"{what}\n{reason}", [])
         # A change to the channel has it tried again.
@@ -174,7 +176,7 @@ async def watch(
     """Wait until a server's channels are done, and say how it went. The caller holds `job`."""
     shown, repeat_at = None, 0
     while True:
-        report, joining, reading = await services.database.read(_standing, job)
+        report, joining, reading = await services.database.read(_status, job)
         if not (joining or reading):
             return await services.database.read(_outcome, job, report)
         done = max(0, report.channels - joining - reading)
@@ -189,18 +191,19 @@ async def resume_report(services: Services, platform: Platform, job: Job) -> Non
     """Do a reporting job that has been taken over. Its command is gone, so a DM has to do."""
     async with services.leases.doing(job):
         outcome = await watch(services, job)
-        report, _, _ = await services.database.read(_standing, job)
+        report, _, _ = await services.database.read(_status, job)
         home = await services.database.read(conversations.get, report.home)
         await history.tell(platform, report.admin, home, outcome)
 
 
-def _standing(sql: Sql, job: Job) -> tuple[Report, int, int]:
+def _status(sql: Sql, job: Job) -> tuple[SetupReport, int, int]:
+    """The report so far, and how many channels are still to be joined and to be read."""
     space = conversations.get(sql, job.conversation).space
-    report = Report(**json.loads(leases.progress(sql, job)))
+    report = SetupReport(**json.loads(leases.progress(sql, job)))
     return report, leases.count_in(sql, space, JOIN_JOB), leases.count_in(sql, space, READ_JOB)
 
 
-def _outcome(sql: Sql, job: Job, report: Report) -> str:
+def _outcome(sql: Sql, job: Job, report: SetupReport) -> str:
     space = conversations.get(sql, job.conversation).space
     if servers.everywhere_days(sql, space) is None:
         return "Setting up stopped, as `/memory everywhere` was turned off."
