@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from adapters.platform import PlatformError
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 LONGEST_PAUSE = 30.0
@@ -23,7 +23,7 @@ async def retried(request: Callable[[], Awaitable[T]], attempts: float = 3) -> T
         except PlatformError as error:
             if not (error.may_pass and attempts):
                 raise
-            log.warning("%s Retrying.", error)
+            logger.warning("%s Retrying.", error)
         pause = longer(pause)
         await asyncio.sleep(pause)
 

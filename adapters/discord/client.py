@@ -25,12 +25,12 @@ from adapters.discord.places import (
     parse_conversation,
     place_of,
 )
-from adapters.discord.reading import Reader, has_content
+from adapters.discord.reading import PostReader, has_content
 from adapters.discord.sending import ChannelSender, Replies
 from adapters.platform import Listener, Platform, PlatformError
 from adapters.posts import Author, Place, Post
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _GUILD_RETURN_PAUSE_SECONDS = 1
 
@@ -38,7 +38,7 @@ _GUILD_RETURN_PAUSE_SECONDS = 1
 class Client(discord.AutoShardedClient):
     """discord.py calls each `on_` method in a task of its own."""
 
-    reader: Reader
+    reader: PostReader
     history: History
 
     def __init__(
@@ -79,12 +79,14 @@ class Client(discord.AutoShardedClient):
         assert self.application and self.user
         # Asking for an intent that the application lacks gets the connection closed.
         sees_content = self._wanted.message_content = has_message_content(self.application)
-        self.reader = Reader(self.user.id, self._commands, self.places, sees_content=sees_content)
+        self.reader = PostReader(
+            self.user.id, self._commands, self.places, sees_content=sees_content
+        )
         self.history = History(self.places, self.reader)
         if self.shard_count is None:
             # Left to discord.py, this request would also replace a configured gateway URL.
             self.shard_count, _, _ = await self.http.get_bot_gateway()
-        log.info("Add the bot to a Discord server: %s", invite_url(self.application))
+        logger.info("Add the bot to a Discord server: %s", invite_url(self.application))
         if not self.shard_ids or 0 in self.shard_ids:
             self.dispatch("login", self.application.id)
 
@@ -147,9 +149,9 @@ class Client(discord.AutoShardedClient):
 
     async def on_error(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         if isinstance(error := sys.exception(), PlatformError):
-            log.warning("%s", error)
+            logger.warning("%s", error)
         else:
-            log.exception("Failed to handle Discord's %s", event)
+            logger.exception("Failed to handle Discord's %s", event)
 
     async def on_login(self, application_id: int) -> None:
         with explained("update the slash commands, so the earlier ones stay"):

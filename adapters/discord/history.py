@@ -10,7 +10,7 @@ import discord
 from adapters.discord.errors import NO_MESSAGE_CONTENT, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, explained
 from adapters.discord.permissions import can_read
 from adapters.discord.places import Places, parse_conversation, place_of
-from adapters.discord.reading import Reader
+from adapters.discord.reading import PostReader
 from adapters.platform import Gone, HistoryPage, PlatformError
 from adapters.posts import Place, Post
 
@@ -19,7 +19,7 @@ _THREAD_MESSAGES = 30
 
 
 class History:
-    def __init__(self, places: Places, reader: Reader) -> None:
+    def __init__(self, places: Places, reader: PostReader) -> None:
         self._places = places
         self._reader = reader
 

@@ -26,7 +26,7 @@ _HIDDEN_QUESTION = (
 )
 
 
-class Reader:
+class PostReader:
     def __init__(
         self, bot_id: int, commands: Sequence[CommandSpec], places: Places, *, sees_content: bool
     ) -> None:

@@ -19,9 +19,9 @@ _OPTIONAL = ("channel", "topic", "parent", "site", "thread", "reply_to", "edited
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202d\u202e\ud800-\udfff]")
 
 
-def to_line(record: ExportedMessage) -> str:
+def to_line(exported: ExportedMessage) -> str:
     """One JSON object, without the newline."""
-    post, place = record.post, record.post.place
+    post, place = exported.post, exported.post.place
     always = {
         "id": post.id,
         "author": post.author.name,
@@ -29,7 +29,7 @@ def to_line(record: ExportedMessage) -> str:
         "text": post.text,
         "conversation": place.conversation,
         "author_id": post.author.id,
-        "kind": "note" if record.note else post.author.kind,
+        "kind": "note" if exported.note else post.author.kind,
     }
     where_set = {
         "channel": place.name,
@@ -41,8 +41,8 @@ def to_line(record: ExportedMessage) -> str:
         "reply_to": post.reply_to,
         "addressed": post.addressed,
         "edited": post.edited and _written_time(post.edited),
-        "attached": record.attached,
-        "drew_on": record.drew_on,
+        "attached": exported.attached,
+        "drew_on": exported.drew_on,
     }
     fields = always | {key: value for key, value in where_set.items() if value}
     line = json.dumps(fields, ensure_ascii=False)
@@ -70,7 +70,7 @@ class BackscrollExport:
                 if line.isspace():
                     continue
                 try:
-                    yield _record(json.loads(line.decode()))
+                    yield _exported(json.loads(line.decode()))
                 except WRONG_SHAPE as error:
                     raise ExportError(
                         f"{self.file.path}, line {number}, {_fault(error)}. "
@@ -88,7 +88,7 @@ def _fault(error: Exception) -> str:
     return "is not UTF-8" if isinstance(error, UnicodeError) else "is cut off or damaged"
 
 
-def _record(fields: dict[str, Any]) -> ExportedMessage:
+def _exported(fields: dict[str, Any]) -> ExportedMessage:
     for key in _REQUIRED:
         if not isinstance(fields.get(key), str):
             raise _BadField(key)

@@ -48,12 +48,12 @@ class DiscordExport:
         place, title = self._header()
         for message in values_at(self.file, "messages.item", advance):
             try:
-                record = _record(message, place, title)
+                exported = _exported(message, place, title)
             except WRONG_SHAPE:
-                record = MALFORMED
-            if isinstance(record, ExportedMessage):
+                exported = MALFORMED
+            if isinstance(exported, ExportedMessage):
                 title = ""
-            yield record
+            yield exported
 
     def _header(self) -> tuple[Place, str]:
         """The place and, for a public thread, the title that goes with its first message."""
@@ -88,7 +88,7 @@ def _place(guild: Payload, channel: Payload) -> Place:
     )
 
 
-def _record(message: Payload, place: Place, title: str) -> ExportedMessage | Skipped:
+def _exported(message: Payload, place: Place, title: str) -> ExportedMessage | Skipped:
     if str(message.get("type", "Default")) not in _SPEECH:
         return NOTICE
     author, edited = _author(message["author"]), message.get("timestampEdited")

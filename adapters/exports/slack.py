@@ -52,9 +52,9 @@ class SlackConversation:
 
     def read(self, advance: Advance) -> Iterator[ExportedMessage | Skipped]:
         for day in self.days:
-            yield from map(self._record, array_items(day, advance))
+            yield from map(self._exported, array_items(day, advance))
 
-    def _record(self, message: Payload) -> ExportedMessage | Skipped:
+    def _exported(self, message: Payload) -> ExportedMessage | Skipped:
         try:
             post = read_message(message, self.place, self.names)
         except (*WRONG_SHAPE, OSError):

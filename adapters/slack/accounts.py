@@ -10,12 +10,12 @@ from adapters.slack.api import SlackApi
 from adapters.slack.directory import Directory
 from adapters.slack.errors import SlackError
 from adapters.slack.people import Profile
-from adapters.slack.recent import Recent, now
+from adapters.slack.recent import RecentAnswers, now
 from adapters.slack.snapshots import PAGE_SIZE, PATIENCE, can_ask_each, look_up_each
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
-Standing = Literal["full", "limited", "no reader"]
+AccountKind = Literal["full", "limited", "no reader"]
 """Guests and outsiders are limited. Apps and deactivated accounts are no readers."""
 
 _REFRESH = 120.0
@@ -26,8 +26,8 @@ class Accounts:
         self._api = api
         self._directory = directory
         self._team = team
-        self._known: Recent[Standing] = Recent()
-        self._without_guests: Recent[bool] = Recent()
+        self._known: RecentAnswers[AccountKind] = RecentAnswers()
+        self._without_guests: RecentAnswers[bool] = RecentAnswers()
         self._forgotten = -math.inf
         self._listing: asyncio.Task[None] | None = None
         self._refresher: asyncio.Task[None] | None = None
@@ -36,20 +36,20 @@ class Accounts:
     def has_no_guests(self) -> bool:
         return bool(self._without_guests.get(self._team))
 
-    def known(self, person: str) -> Standing | None:
+    def known(self, person: str) -> AccountKind | None:
         return self._known.get(person)
 
-    async def ask(self, person: str) -> Standing:
-        """A person's standing at this moment."""
+    async def ask(self, person: str) -> AccountKind:
+        """The kind of a person's account at this moment."""
         if not can_ask_each(self._api, "users.info", {person}):
             if self._is_listing:
                 await self._list()  # This one began too early.
             await self._list()
-            if standing := self.known(person):
-                return standing
+            if kind := self.known(person):
+                return kind
         return (await self._ask_each({person}))[person]
 
-    async def standings(self, people: Collection[str]) -> dict[str, Standing]:
+    async def kinds(self, people: Collection[str]) -> dict[str, AccountKind]:
         """Only those who are not known are looked up."""
         found = self._all_known(people)
         unknown = set(people) - set(found)
@@ -67,11 +67,11 @@ class Accounts:
             self._refresher = asyncio.create_task(self._refresh())
 
     def on_change(self, profile: Profile) -> bool:
-        """Whether the standing of one of the workspace's own may have changed.
+        """Whether the kind of one of this workspace's accounts may have changed.
 
         Events can come out of order, so one casts doubt on what is known but never replaces it.
         """
-        before, after = self.known(profile.id), self._standing(profile)
+        before, after = self.known(profile.id), self._kind_of(profile)
         is_ours = self._team in (profile.team, *profile.workspaces)
         if after == "limited" and (is_ours or before == "full"):
             self._without_guests.clear()
@@ -100,18 +100,18 @@ class Accounts:
     def _is_listing(self) -> bool:
         return self._listing is not None and not self._listing.done()
 
-    def _all_known(self, people: Collection[str]) -> dict[str, Standing]:
-        return {person: standing for person in people if (standing := self.known(person))}
+    def _all_known(self, people: Collection[str]) -> dict[str, AccountKind]:
+        return {person: kind for person in people if (kind := self.known(person))}
 
-    async def _ask_each(self, people: set[str]) -> dict[str, Standing]:
+    async def _ask_each(self, people: set[str]) -> dict[str, AccountKind]:
         profiles = await look_up_each(self._api, "users.info", people, self._fetch)
-        found = {profile.id: self._standing(profile) for profile in profiles}
+        found = {profile.id: self._kind_of(profile) for profile in profiles}
         return {person: found.get(person, "limited") for person in people}
 
     async def _fetch(self, person: str) -> Profile:
         asked = now()
         profile = await self._directory.fetch_profile(person, PATIENCE)
-        self._known.put(person, self._standing(profile), asked)
+        self._known.put(person, self._kind_of(profile), asked)
         return profile
 
     async def _refresh(self) -> None:
@@ -119,7 +119,7 @@ class Accounts:
             try:
                 await self._list()
             except SlackError as error:
-                log.warning("Could not list the workspace's people. %s", error)
+                logger.warning("Could not list the workspace's people. %s", error)
             await asyncio.sleep(_REFRESH)
 
     async def _list(self) -> None:
@@ -134,13 +134,13 @@ class Accounts:
         asked, seen = now(), set()
         async for page in self._api.pages("users.list", "members", limit=PAGE_SIZE):
             for profile in map(Profile.of, page):
-                seen.add(standing := self._standing(profile))
-                self._known.put(profile.id, standing, asked)
+                seen.add(kind := self._kind_of(profile))
+                self._known.put(profile.id, kind, asked)
         self._without_guests.put(self._team, "limited" not in seen, asked)
         if asked < self._forgotten:
             await self._read_list()
 
-    def _standing(self, profile: Profile) -> Standing:
+    def _kind_of(self, profile: Profile) -> AccountKind:
         if profile.is_app or profile.is_deactivated:
             return "no reader"
         return "full" if profile.is_full_member(self._team) else "limited"

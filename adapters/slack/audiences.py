@@ -7,7 +7,7 @@ from adapters.slack.api import SlackApi
 from adapters.slack.channels import Channel
 from adapters.slack.markup import Payload
 from adapters.slack.people import Profile
-from adapters.slack.recent import Recent, now
+from adapters.slack.recent import RecentAnswers, now
 from adapters.slack.snapshots import Listing, unless_refused
 
 JOINS = frozenset({"channel_join", "group_join", "member_joined_channel"})
@@ -28,7 +28,7 @@ class Audiences:
         self._bot = bot
         self._may_hear_all = may_hear_all
         self._hears_all = False
-        self._members: Recent[set[str]] = Recent()
+        self._members: RecentAnswers[set[str]] = RecentAnswers()
         self._lists: WeakValueDictionary[str, Listing[str]] = WeakValueDictionary()
 
     @property
@@ -63,10 +63,10 @@ class Audiences:
         open_to_others = home.shared and home.visibility == "public"
         if home.external or open_to_others or home.visibility is None:
             return set()
-        standings = await self._accounts.standings(members - {self._bot})
-        if "limited" in standings.values():
+        kinds = await self._accounts.kinds(members - {self._bot})
+        if "limited" in kinds.values():
             return set()
-        return {person for person, standing in standings.items() if standing == "full"}
+        return {person for person, kind in kinds.items() if kind == "full"}
 
     def on_connection(self, count: int | None) -> None:
         """`count` is how many connections the app now has. Any event may have been missed."""

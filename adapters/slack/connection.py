@@ -16,7 +16,7 @@ from adapters.outages import LONGEST_PAUSE, longer, retried
 from adapters.slack.api import LIBRARY_LOG, SlackApi
 from adapters.slack.markup import Payload
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _EVENTS_A_TURN = 48
 
@@ -80,7 +80,7 @@ async def stay_connected(
             up.set()
             await socket.ended.wait()
         except TimeoutError:
-            log.warning("Could not open Slack's WebSocket: check the proxy or firewall.")
+            logger.warning("Could not open Slack's WebSocket: check the proxy or firewall.")
         finally:
             up.clear()
             on_frame({"type": "disconnect"})

@@ -31,7 +31,7 @@ from adapters.slack.people import Profile
 from adapters.slack.reading import read_message
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _ANY = re.compile("")
 # As events of these types, or as notices of these subtypes, which need no subscription.
@@ -113,7 +113,7 @@ class EventRouter:
     def _on_done(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("Could not handle a Slack event", exc_info=error)
+            logger.error("Could not handle a Slack event", exc_info=error)
 
     async def _on_event(self, event: Payload) -> None:
         workspace, listener = self._workspace, self._listener
@@ -177,7 +177,7 @@ class EventRouter:
             except SlackError as error:
                 directory.channels.pop(channel_id, None)
                 if not error.is_hidden:
-                    log.warning("Could not read the change to channel %s. %s", channel_id, error)
+                    logger.warning("Could not read the change to channel %s. %s", channel_id, error)
                     return
                 # A channel that the bot is not in vanishes when it turns private.
                 channel = Channel(channel_id, visibility="private")

@@ -10,7 +10,7 @@ from adapters.posts import Place, Post
 from adapters.slack.api import SlackApi
 from adapters.slack.errors import SlackError
 from adapters.slack.markup import Payload
-from adapters.slack.outgoing import label
+from adapters.slack.outgoing import reply_metadata
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
 
 _PAGE_SIZE = 500
@@ -55,10 +55,10 @@ async def answer_so_far(workspace: Workspace, question: Post, after: str) -> lis
         if workspace.me.wrote(message) and float(message["ts"]) > float(after)
     }
     ids = sorted(metadata, key=float)
-    answer = [ts for ts in ids if metadata[ts] == label(question.id)]
+    answer = [ts for ts in ids if metadata[ts] == reply_metadata(question.id)]
     if not thread:
         return answer
-    # A stream is labelled only as it ends, so one that was cut is any that has no owner. It need
+    # A stream gets its metadata only as it ends, so any without an owner was cut short. It need
     # not be last: after a restart, a new question can take its turn ahead of an old one.
     unlabelled = [ts for ts in ids if not metadata[ts]]
     return answer + await workspace.streams.adopt(question, unlabelled)

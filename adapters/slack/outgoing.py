@@ -47,7 +47,7 @@ def plain(part: str) -> str:
     return escape(part.replace("&lt;", "<"), quote=False)
 
 
-def label(question_id: str) -> dict[str, Any]:
+def reply_metadata(question_id: str) -> dict[str, Any]:
     """Metadata by which to find what was posted in answer to a question."""
     return {"event_type": "backscroll_reply", "event_payload": {"question": question_id}}
 

@@ -38,12 +38,12 @@ class Permissions:
             if not self._audiences.is_known_guest(person):
                 expected = wanted & self._sources.private
                 full = asyncio.create_task(self._audiences.is_full_member(person))
-                sorting = asyncio.create_task(self._sources.sort(wanted))
-                own = asyncio.create_task(self._holding_all({person}, expected))
-                await together([full, sorting, own])
+                classifying = asyncio.create_task(self._sources.classify(wanted))
+                own = asyncio.create_task(self._joined_by_all({person}, expected))
+                await together([full, classifying, own])
                 if full.result():
-                    sources = sorting.result()
-                    more = await self._holding_all({person}, sources.private - expected)
+                    sources = classifying.result()
+                    more = await self._joined_by_all({person}, sources.private - expected)
                     return sources.public | own.result() | more
             return wanted & await self._channels_of(person)
 
@@ -51,12 +51,12 @@ class Permissions:
         """What everyone who can read one conversation may read."""
         audiences = self._audiences
         async with in_time():
-            sorting = asyncio.create_task(self._sources.sort(wanted, home_id))
+            classifying = asyncio.create_task(self._sources.classify(wanted, home_id))
             # Without guests, it does not matter who is in a public channel.
             skips_members = audiences.has_no_guests and home_id not in self._sources.private
             early = None if skips_members else asyncio.create_task(audiences.members(home_id))
-            await together(filter(None, [sorting, early]))
-            sources = sorting.result()
+            await together(filter(None, [classifying, early]))
+            sources = classifying.result()
             home = sources.described.get(home_id) or await unless_refused(
                 self._directory.fetch_channel(home_id, PATIENCE)
             )
@@ -70,12 +70,12 @@ class Permissions:
                 members = await audiences.members(home_id)
             if not members:
                 return set()
-            alone = wanted & {home_id} if home.visibility != "direct" else set()
+            itself = wanted & {home_id} if home.visibility != "direct" else set()
             if not (readers := await audiences.readers(home, members | {asker})):
-                return alone
+                return itself
             # A public channel is read by people who have not joined it, and by every newcomer.
             private = set() if home.visibility == "public" else sources.private - {home_id}
-            return alone | sources.public | await self._holding_all(readers, private)
+            return itself | sources.public | await self._joined_by_all(readers, private)
 
     async def is_member(self, person: str, channel: str) -> bool:
         async with in_time():
@@ -99,7 +99,8 @@ class Permissions:
         self._audiences.close()
         self._sources.close()
 
-    async def _holding_all(self, readers: set[str], channels: set[str]) -> set[str]:
+    async def _joined_by_all(self, readers: set[str], channels: set[str]) -> set[str]:
+        """Those of `channels` that every one of `readers` is a member of."""
         spare = self._api.tier("conversations.members").has_room(_MEMBER_LISTS_KEPT)
         # One reader's own channels rule out most of the others, for a single request.
         if len(channels) > (_MOST_MEMBER_LISTS if self._sources.is_busy and spare else 1):

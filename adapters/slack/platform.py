@@ -26,7 +26,7 @@ from adapters.slack.replies import reply_to
 from adapters.slack.snapshots import PAGE_SIZE
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _NOT_CONNECTED = "The bot is not connected to Slack: try again once it is."
 
@@ -69,8 +69,8 @@ class SlackPlatform:
             if _lacks_essentials(workspace):
                 raise PlatformError(missing_scopes(workspace.missing_scopes))
             if workspace.missing_scopes:
-                log.warning(_check_scopes(workspace).text)
-            log.info("Signed in to the Slack workspace %s", workspace.name)
+                logger.warning(_check_scopes(workspace).text)
+            logger.info("Signed in to the Slack workspace %s", workspace.name)
             profile = await workspace.directory.profile(workspace.me.user_id, NAME_TIMEOUT)
             self._me = Author(profile.id, profile.name, "bot")
             router = EventRouter(self, workspace, listener)

@@ -19,7 +19,7 @@ def is_recent(asked: float) -> bool:
     return now() - asked < LIFETIME
 
 
-class Recent(Generic[T]):
+class RecentAnswers(Generic[T]):
     """Answers that last for `LIFETIME` from when they were asked for.
 
     An answer that was on its way when its key was dropped may predate the change, so is ignored.

@@ -7,7 +7,7 @@ from typing import Any
 from adapters.posts import Post
 from adapters.slack.errors import SlackError
 from adapters.slack.history import answer_so_far
-from adapters.slack.outgoing import NO_PREVIEWS, label, settled
+from adapters.slack.outgoing import NO_PREVIEWS, reply_metadata, settled
 from adapters.slack.workspace import Workspace, channel_of
 from adapters.streaming import RateBudget
 
@@ -30,7 +30,7 @@ class SlackSender:
         self._question = question
         self._channel = channel_of(question.place)
         self._thread = question.answer_thread
-        self._label = label(question.id)
+        self._metadata = reply_metadata(question.id)
         self._stream: _Stream | None = None
         self._latest = question.id
         """The last message that is known to be there."""
@@ -99,7 +99,7 @@ class SlackSender:
             "chat.postMessage",
             thread_ts=self._thread,
             markdown_text=text,
-            metadata=self._label,
+            metadata=self._metadata,
             **NO_PREVIEWS,
         )
         return str(posted["ts"])
@@ -166,7 +166,7 @@ class SlackSender:
     async def _update(self, message_id: str, text: str) -> None:
         self._latest = max(self._latest, message_id, key=float)
         self.budgets[:] = [self._workspace.update_budget]
-        change = {"ts": message_id, "markdown_text": text, "metadata": self._label}
+        change = {"ts": message_id, "markdown_text": text, "metadata": self._metadata}
         try:
             await self._call("chat.update", **change)
         except SlackError as error:
@@ -176,7 +176,7 @@ class SlackSender:
             await self._call("chat.update", **change)
 
     async def _stop(self, message_id: str, **arguments: Any) -> None:
-        await self._call("chat.stopStream", ts=message_id, metadata=self._label, **arguments)
+        await self._call("chat.stopStream", ts=message_id, metadata=self._metadata, **arguments)
 
     async def _call(self, method: str, **arguments: Any) -> Any:
         return await self._api.call(method, channel=self._channel, **arguments)

@@ -7,7 +7,7 @@ from functools import partial
 from adapters.slack.api import SlackApi
 from adapters.slack.channels import Channel
 from adapters.slack.directory import Directory
-from adapters.slack.recent import Recent, is_recent, now
+from adapters.slack.recent import RecentAnswers, is_recent, now
 from adapters.slack.snapshots import PATIENCE, Listing, can_ask_each, look_up_each, together
 
 BOTH_TYPES = "public_channel,private_channel"
@@ -15,7 +15,7 @@ _LISTS_KEPT = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Sorted:
+class Classified:
     described: dict[str, Channel]
     """As Slack has just described them."""
     public: set[str]
@@ -41,21 +41,21 @@ class Sources:
         self._all_public = Listing(api, "conversations.list", "channels", Channel.of)
         self._private_listed = -math.inf
         self._unjoined: set[str] = set()
-        self._hidden: Recent[bool] = Recent()
+        self._hidden: RecentAnswers[bool] = RecentAnswers()
 
     @property
     def is_busy(self) -> bool:
         """Whether to spare `users.conversations`, which nearly every question needs."""
         return not self._api.tier("users.conversations").has_room(_LISTS_KEPT)
 
-    async def sort(self, wanted: set[str], home: str = "") -> Sorted:
+    async def classify(self, wanted: set[str], home: str = "") -> Classified:
         """`home` is described too, if the bot is in it and it is a channel."""
         found = await self._list(wanted, home)
         # A public channel stays readable once the bot has left it, or if it never joined.
         if rest := self._unexplained(wanted, found):
             found |= await self._look_up(rest)
         public = {key for key in wanted & set(found) if found[key].visibility == "public"}
-        return Sorted(found, public, (wanted & self.private) - public)
+        return Classified(found, public, (wanted & self.private) - public)
 
     def on_bot_joined(self, channel: str) -> None:
         self._hidden.drop(channel)

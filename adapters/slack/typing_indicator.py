@@ -1,4 +1,4 @@
-"""Shows that an answer is on its way. It is never worth a wait, or an error."""
+"""Shows that an answer is on its way. A reply never waits for this, or fails with it."""
 
 import asyncio
 import warnings

@@ -75,7 +75,7 @@ class _Importer:
                 write = self._services.database.write
                 self.tally.include(await write(_append, address, entries))
                 if self.tally.added >= WORTH_A_PROCESS:
-                    await self._indexer.catch_up(address.id)
+                    await self._indexer.index(address.id)
 
     async def index(self, conversation_id: str) -> None:
         services = self._services
@@ -107,13 +107,13 @@ def _append(sql: Sql, address: Address, entries: Sequence[_Entry]) -> Tally:
     return appending.append_history(sql, address, new_messages)
 
 
-def _is_kept(record: ExportedMessage) -> bool:
-    text = record.post.text
-    return len(text) <= LONGEST_MESSAGE and (record.note or not _FORGETTING.match(text))
+def _is_kept(exported: ExportedMessage) -> bool:
+    text = exported.post.text
+    return len(text) <= LONGEST_MESSAGE and (exported.note or not _FORGETTING.match(text))
 
 
-def _new_message(record: ExportedMessage) -> NewMessage:
-    new = new_message_of(record.post)
-    if record.attached:
-        new = new._replace(attached=storable(record.attached))
-    return new._replace(kind="note") if record.note else new
+def _new_message(exported: ExportedMessage) -> NewMessage:
+    new = new_message_of(exported.post)
+    if exported.attached:
+        new = new._replace(attached=storable(exported.attached))
+    return new._replace(kind="note") if exported.note else new

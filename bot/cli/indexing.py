@@ -19,7 +19,7 @@ class Indexer:
         self._location = location
         self._child: Process | None = None
 
-    async def catch_up(self, conversation_id: str) -> None:
+    async def index(self, conversation_id: str) -> None:
         self._child = self._child or await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", __name__),
             stdin=PIPE,

@@ -14,7 +14,7 @@ from bot.ingest.history import GAP_JOB
 from bot.limits import access
 from bot.limits.scopes import scope_for
 from bot.runtime.services import Services
-from bot.runtime.tasks import contained
+from bot.runtime.tasks import logging_failure
 from bot.zones import zone_of
 from memory import missed
 from memory.scope import Scope
@@ -61,7 +61,7 @@ class DailyDigests:
             return
         await asyncio.gather(
             *(
-                contained(self._send(platform, subscription))
+                logging_failure(self._send(platform, subscription))
                 for subscription in due
                 for platform in self._platforms
                 if not access.is_local(platform) and platform.serves(subscription.conversation_id)

@@ -38,7 +38,7 @@ async def apply_edit(services: Services, post: Post) -> None:
 
 
 async def compare(services: Services, message: Message, post: Post) -> None:
-    """Bring a stored message into line with the platform's copy, of which no event told."""
+    """Apply any change that the platform's copy shows, but that no event reported."""
     if message.kind == "bot":
         return
     if _was_edited(message, post):

@@ -11,7 +11,7 @@ from bot.ingest import everywhere
 from bot.ingest.conversion import address_of, place_of
 from bot.limits import access
 from bot.runtime.services import Services
-from bot.runtime.tasks import contained
+from bot.runtime.tasks import logging_failure
 from storage import conversations, listening, servers
 from storage.conversations import Conversation
 from storage.database import Sql
@@ -72,7 +72,7 @@ async def _tell_once(
     text: str,
     set_told: Callable[[Sql, int, bool], bool],
 ) -> None:
-    """After a failure it is told when it is next followed, which is within the hour."""
+    """If announcing fails, the hourly refresh of the channel tries again."""
     write = services.database.write
     if await write(set_told, conversation.key, True):
         try:
@@ -83,10 +83,10 @@ async def _tell_once(
 
 
 async def refresh(services: Services, platform: Platform) -> None:
-    """Follow the changes of which no event told, in each server that has a stored channel."""
+    """Follow the changes that no event reported, in each server that has a stored channel."""
     for space, conversation_id in await services.database.read(conversations.one_of_each_server):
         if platform.serves(conversation_id):
-            await contained(_refresh_server(services, platform, space))
+            await logging_failure(_refresh_server(services, platform, space))
 
 
 async def _refresh_server(services: Services, platform: Platform, space: str) -> None:
@@ -99,12 +99,12 @@ async def _refresh_server(services: Services, platform: Platform, space: str) ->
         if await services.database.read(servers.everywhere_days, space) is not None:
             return
     for place in public:
-        await contained(follow(services, platform, place))
+        await logging_failure(follow(services, platform, place))
     listed = {place.conversation for place in public}
     for each in await services.database.read(conversations.in_space, space):
         is_in_use = each.size or each.listening_since
         if is_in_use and each.id not in listed and each.visibility != "direct":
-            await contained(_refresh_unlisted(services, platform, each))
+            await logging_failure(_refresh_unlisted(services, platform, each))
 
 
 async def _refresh_unlisted(

@@ -17,7 +17,7 @@ from bot.ingest.listening import Listening
 from bot.ingest.message_files import erase_file
 from bot.limits import access
 from bot.runtime.services import Services
-from bot.runtime.tasks import Tasks, contained
+from bot.runtime.tasks import Tasks, logging_failure
 from storage import clock, conversations, memberships, servers
 from storage.database import StorageError
 from storage.messages import appending
@@ -33,14 +33,14 @@ P = ParamSpec("P")
 def _event(
     handle: Callable[Concatenate["Events", P], Awaitable[None]],
 ) -> Callable[Concatenate["Events", P], Coroutine[Any, Any, None]]:
-    """A handler whose failure is contained, and which a shutdown can wait for."""
+    """A handler whose failure is logged, and which a shutdown can wait for."""
 
     @wraps(handle)
     async def handler(events: "Events", /, *args: P.args, **kwargs: P.kwargs) -> None:
         if events.under_way.closed:
             return
         with events.under_way.joined():
-            await contained(handle(events, *args, **kwargs))
+            await logging_failure(handle(events, *args, **kwargs))
 
     return handler
 
@@ -65,9 +65,9 @@ class Events:
     @_event
     async def on_connected(self, platform: Platform) -> None:
         if self._on_connected:
-            await contained(self._on_connected(platform))
+            await logging_failure(self._on_connected(platform))
         for space in await self._services.database.read(memberships.spaces_of, platform.me.id):
-            await contained(self._follow_missed_removal(platform, space))
+            await logging_failure(self._follow_missed_removal(platform, space))
 
     async def _follow_missed_removal(self, platform: Platform, space: str) -> None:
         if await platform.was_removed_from(space):
@@ -75,15 +75,15 @@ class Events:
             await self._leave(space)
 
     def _note_membership(self, platform: Platform, place: Place) -> None:
-        """Once a server, and beside the event rather than ahead of it."""
+        """Record that the bot is in this server: once, and without holding up the event."""
         space = conversations.space_of(place.conversation)
         if not place.direct and space not in self._spaces_noted:
             self._spaces_noted.add(space)
             note = partial(self._services.database.write, memberships.note, space, platform.me.id)
             self.under_way.start(partial(_retry, note))
 
-    def _notice_sharing(self, platform: Platform, place: Place) -> None:
-        """A Slack app that lacks the event for it learns of sharing only from a message."""
+    def _notice_external(self, platform: Platform, place: Place) -> None:
+        """Without the event, a Slack app learns only from a message that outsiders are here."""
         if not place.external:
             self._seen_external.discard(place.conversation)
         elif place.conversation not in self._seen_external:
@@ -95,10 +95,10 @@ class Events:
     @_event
     async def on_post(self, platform: Platform, post: Post) -> None:
         self._note_membership(platform, post.place)
-        self._notice_sharing(platform, post.place)
+        self._notice_external(platform, post.place)
         settings = self._services.settings
         if post.addressed and access.may_use(settings, platform, post.place, post.author):
-            await self._listening.caught_up(post.place.conversation)
+            await self._listening.wait_for_writes(post.place.conversation)
             await self._responder.respond(platform, post)
         elif access.serves_place(settings, post.place):
             await self._listening.hear(platform, post)
@@ -106,16 +106,16 @@ class Events:
     @_event
     async def on_command(self, platform: Platform, invocation: Invocation) -> None:
         self._note_membership(platform, invocation.place)
-        await self._listening.caught_up(invocation.place.conversation)
+        await self._listening.wait_for_writes(invocation.place.conversation)
         await dispatch(self._services, platform, invocation)
 
     @_event
     async def on_edit(self, post: Post) -> None:
-        await self._listening.caught_up(post.place.conversation)
-        await _retry(lambda: self._outrun_original(post))
+        await self._listening.wait_for_writes(post.place.conversation)
+        await _retry(lambda: self._store_early_edit(post))
         await _retry(lambda: changes.apply_edit(self._services, post))
 
-    async def _outrun_original(self, edit: Post) -> None:
+    async def _store_early_edit(self, edit: Post) -> None:
         """A quick edit can overtake its message. Stored first, it is the version that stays."""
         services, new = self._services, new_message_of(edit)
         if not edit.edited or new.time < clock.now() - OVERTAKING_TIME:
@@ -140,7 +140,7 @@ class Events:
 
     @_event
     async def on_thread_delete(self, conversation: str, thread: str) -> None:
-        await self._listening.caught_up(conversation)
+        await self._listening.wait_for_writes(conversation)
         await _retry(lambda: changes.erase_thread(self._services, conversation, thread))
 
     @_event

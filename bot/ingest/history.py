@@ -12,7 +12,7 @@ from bot.ingest import changes
 from bot.ingest.conversion import new_message_of, place_of
 from bot.output.wording import literal, tallied, url_of
 from bot.runtime.services import Services
-from bot.runtime.tasks import contained
+from bot.runtime.tasks import logging_failure
 from storage import clock, conversations, leases
 from storage.conversations import Address, Conversation
 from storage.database import Sql, StorageError
@@ -82,7 +82,9 @@ async def resume_backfill(services: Services, platform: Platform, job: Job) -> N
             f"The backfill of #{literal(conversation.name)} failed after a restart. {reason} "
             "Run `/memory backfill` there again."
         )
-        await contained(tell(platform, bookmark.admin if bookmark else None, conversation, failure))
+        await logging_failure(
+            tell(platform, bookmark.admin if bookmark else None, conversation, failure)
+        )
         raise
     conversation = await read(conversations.get, job.conversation)
     if conversation.listening_since:
@@ -127,7 +129,7 @@ async def read_back(
 
 
 def mark_gaps(sql: Sql, listened: Sequence[Conversation]) -> None:
-    """Note where a gap may begin in each, before new messages hide the place."""
+    """Note where each channel's downtime began, before new messages hide the place."""
     for conversation in listened:
         latest = log.preceding(sql, conversation, END, RECHECKED_MESSAGES)
         last_heard = max([conversation.listening_since, *(message.time for message in latest[:1])])

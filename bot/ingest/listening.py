@@ -32,7 +32,7 @@ class Listening:
         elif new.text or new.attached:
             await self._store_with_others(address, new)
 
-    async def caught_up(self, conversation: str) -> None:
+    async def wait_for_writes(self, conversation: str) -> None:
         """Wait for what has been heard so far, which a later event may be about."""
         if self._writes.length(conversation):
             with self._writes.joined(conversation) as turn:

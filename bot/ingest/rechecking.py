@@ -1,4 +1,4 @@
-"""Asks the platform whether stored messages still stand, as they were put.
+"""Asks the platform whether stored messages have been edited or deleted.
 
 Neither platform tells of what was deleted or edited while the bot was away. So the latest questions
 are checked first, and then everything, slowly. A message is erased only when the platform says of
@@ -20,7 +20,7 @@ from bot.ingest.history import RECHECKED_AGE
 from bot.limits import access
 from bot.output.wording import url_of
 from bot.runtime.services import Services
-from bot.runtime.tasks import contained
+from bot.runtime.tasks import logging_failure
 from storage import clock, conversations
 from storage.conversations import Conversation
 from storage.database import Sql
@@ -58,7 +58,7 @@ class _Recheck:
         served = [c for c in await read(conversations.in_use) if self._platform.serves(c.id)]
         # These are the likeliest to have changed, and to be in the next prompt.
         for conversation, question in await read(_latest_questions, served):
-            await contained(self._check(conversation, [question], by_page=False))
+            await logging_failure(self._check(conversation, [question], by_page=False))
             self._checked.add(question.key)
         if served := [conversation for conversation in served if conversation.size]:
             await self._check_all(served, began)
@@ -90,7 +90,7 @@ class _Recheck:
             self._services.settings, place
         )
         unchecked = [it for it in batch if it.key is None or it.key not in self._checked]
-        await contained(self._check(conversation, unchecked, by_page=bool(listens)))
+        await logging_failure(self._check(conversation, unchecked, by_page=bool(listens)))
         await database.write(conversations.configure, key, "rechecked_until", reached)
         return reached is not None
 
@@ -123,7 +123,7 @@ class _Recheck:
             return ()
 
     async def _look_up(self, conversation: Conversation, place: Place, message: Message) -> bool:
-        """False if that left a doubt, or if its neighbours are gone too."""
+        """False if the platform gave no clear answer, or if the whole thread is gone."""
         services = self._services
         await self._pause()
         try:
@@ -146,7 +146,7 @@ class _Recheck:
         return found != "place"
 
     async def _was_deleted(self, conversation: Conversation, place: Place, gone: Message) -> bool:
-        """Whether someone took the message back. Two other things look the same."""
+        """Whether someone deleted it. A hidden or an expired message looks gone too."""
         if gone.edited and not gone.addressed:
             # Without its content, Discord gives any edited message as gone. This then raises.
             await self._platform.prepare_to_listen(place)

@@ -21,10 +21,10 @@ async def export_pages(
 
 
 def _lines(scope: Scope, messages: Sequence[Message]) -> bytes:
-    return "".join(f"{to_line(_record(scope, message))}\n" for message in messages).encode()
+    return "".join(f"{to_line(_exported(scope, message))}\n" for message in messages).encode()
 
 
-def _record(scope: Scope, message: Message) -> ExportedMessage:
+def _exported(scope: Scope, message: Message) -> ExportedMessage:
     # Keys mean nothing in another database, so the conversations are named by their IDs.
     drew_on = sorted(scope[key].id for key in message.conversations - {message.conversation})
     post = post_of(scope[message.conversation], message)

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from bot.runtime.services import Services
-from bot.runtime.tasks import Tasks, contained
+from bot.runtime.tasks import Tasks, logging_failure
 from memory.leases import RENEWAL_SECONDS
 from storage import clock, conversations, usage
 
@@ -17,7 +17,7 @@ SPENDING_KEPT = 35 * clock.DAY
 async def maintained(services: Services) -> AsyncIterator[Tasks]:
     """What any process that answers must keep doing."""
     tasks = Tasks()
-    await contained(expire(services))
+    await logging_failure(expire(services))
     tasks.repeat(services.leases.renew, RENEWAL_SECONDS)
     tasks.repeat(services.database.scrub, SCRUB_SECONDS)
     tasks.repeat(services.forgetting.catch_up, SCRUB_SECONDS)

@@ -13,7 +13,7 @@ from bot.ingest.conversion import place_of
 from bot.ingest.rechecking import RECHECK_JOB, recheck
 from bot.limits import access
 from bot.runtime.services import Services
-from bot.runtime.tasks import Tasks, contained, repeated
+from bot.runtime.tasks import Tasks, logging_failure, repeated
 from storage import conversations, leases
 from storage.leases import Job
 from storage.messages.questions import REPLY_JOB
@@ -95,7 +95,7 @@ class Recovery:
         """Gaps are filled one at a time, as every listened channel has one after a restart."""
         for platform, job in await self._unfinished(history.GAP_JOB):
             if await self._services.leases.take_over(job):
-                await contained(history.fill_gap(self._services, platform, job))
+                await logging_failure(history.fill_gap(self._services, platform, job))
 
     async def _resume_backfills(self) -> None:
         for platform, job in await self._unfinished(history.BACKFILL_JOB):
@@ -123,6 +123,6 @@ class Recovery:
                     await everywhere.work(self._services, platform, job)
 
         await asyncio.gather(
-            *(contained(work()) for _ in range(everywhere.AT_ONCE)), return_exceptions=True
+            *(logging_failure(work()) for _ in range(everywhere.AT_ONCE)), return_exceptions=True
         )
         self._being_set_up.discard(name)

@@ -1,4 +1,4 @@
-"""Tasks that someone answers for: their failures are logged, and a shutdown ends them."""
+"""Background tasks with an owner: their failures are logged, and a shutdown ends them."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from storage.database import StorageError
 logger = logging.getLogger(__name__)
 
 
-async def contained(work: Awaitable[object]) -> None:
+async def logging_failure(work: Awaitable[object]) -> None:
     """Log a failure instead of raising it: one piece of work's trouble must not reach the next."""
     try:
         await work
@@ -23,7 +23,7 @@ async def contained(work: Awaitable[object]) -> None:
 
 async def repeated(work: Callable[[], Awaitable[object]], seconds: float) -> None:
     while True:
-        await contained(work())
+        await logging_failure(work())
         await asyncio.sleep(seconds)
 
 
@@ -40,7 +40,7 @@ class Tasks:
             return
 
         async def run() -> None:
-            await contained(work())
+            await logging_failure(work())
 
         task = asyncio.create_task(run())
         self._running.add(task)

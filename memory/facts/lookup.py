@@ -38,9 +38,9 @@ async def known_facts(database: Database, conversation: Conversation) -> list[Fa
 
 
 def _known_facts(sql: Sql, conversation: Conversation) -> list[Fact]:
-    shelf = _Shelf(sql, conversation)
-    shelf.load(facts.all_batches(sql, facts.layer_of(conversation)))
-    standing = shelf.standing()
+    batches = _Batches(sql, conversation)
+    batches.load(facts.all_batches(sql, facts.layer_of(conversation)))
+    standing = batches.standing()
     # One spelling for each thing, so that "atlas" and "Atlas" are one node of the graph.
     name = {entity.key: entity.name for it in standing for entity in (it.subject, it.object)}
     return [
@@ -53,20 +53,20 @@ def related(
     sql: Sql, conversation: Conversation, question: Message, earlier: str, hops: int
 ) -> list[StoredFact]:
     """Facts up to `hops` from what was just named, best first."""
-    shelf = _Shelf(sql, conversation)
+    batches = _Batches(sql, conversation)
     words = content_words(question.text)
-    asked = words | _terms(shelf.roster.named_in(question.text))
+    asked = words | _terms(batches.roster.named_in(question.text))
     # The asker always counts as named, as "I" cannot be told in every language.
-    named = asked | _terms([shelf.roster.person(question.author_id, question.label)])
-    named |= content_words(earlier) | _terms(shelf.roster.named_in(earlier))
+    named = asked | _terms([batches.roster.person(question.author_id, question.label)])
+    named |= content_words(earlier) | _terms(batches.roster.named_in(earlier))
     scores: dict[StoredFact, float] = {}
     # A term's weight is that of the best fact that led to it.
     weights = {term: 1.0 if term in asked else 0.5 for term in named}
     for _ in range(hops):
-        shelf.fetch(sorted(weights, key=lambda it: (-weights[it], -len(it), it))[:MOST_TERMS])
+        batches.fetch(sorted(weights, key=lambda it: (-weights[it], -len(it), it))[:MOST_TERMS])
         reached = {
             fact: weight * (1 + _relevance(fact, asked))
-            for fact in shelf.standing()
+            for fact in batches.standing()
             if fact not in scores and (weight := _closeness(fact, weights))
         }
         best = sorted(reached, key=reached.__getitem__, reverse=True)[:FACTS_PER_HOP]
@@ -76,17 +76,17 @@ def related(
             for fact in reversed(best)
             for term in _terms([fact.subject, fact.object]) - named
         }
-    return shelf.best(scores)
+    return batches.best(scores)
 
 
 def bearing_on(sql: Sql, conversation: Conversation, text: str, most: int) -> list[StoredFact]:
     """The facts that `text` is likeliest to correct or be corrected by, best first."""
-    shelf = _Shelf(sql, conversation)
-    terms = content_words(text) | _terms(shelf.roster.named_in(text))
-    shelf.fetch(sorted(terms))
-    scores = {fact: len(fact.terms & terms) + bool(fact.attribute) for fact in shelf.standing()}
+    batches = _Batches(sql, conversation)
+    terms = content_words(text) | _terms(batches.roster.named_in(text))
+    batches.fetch(sorted(terms))
+    scores = {fact: len(fact.terms & terms) + bool(fact.attribute) for fact in batches.standing()}
     close = sorted((it for it in scores if it.terms & terms), key=scores.__getitem__, reverse=True)
-    return shelf.best({fact: scores[fact] for fact in close[:most]})
+    return batches.best({fact: scores[fact] for fact in close[:most]})
 
 
 def _terms(entities: Iterable[Entity]) -> set[str]:
@@ -109,7 +109,7 @@ def _relevance(fact: StoredFact, asked: set[str]) -> int:
     return len((said | content_words(fact.attribute)) & asked)
 
 
-class _Shelf:
+class _Batches:
     """The batches that one look-up has read so far."""
 
     def __init__(self, sql: Sql, conversation: Conversation) -> None:

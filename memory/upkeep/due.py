@@ -70,7 +70,7 @@ def due_stretches(
     for gap in segments.gaps(sql, Layer(conversation.key, policy.layer), limit, floor):
         stretch = Stretch(max(gap.after, floor), gap.until)
         if gap.until == END:
-            if end := _ripe_until(sql, conversation, policy, stretch._replace(until=until)):
+            if end := _due_until(sql, conversation, policy, stretch._replace(until=until)):
                 yield stretch._replace(until=end)
         # Between two leaves even an empty gap is closed, so that they can be rolled up.
         elif gap.after > floor or any(segments.messages_in(sql, conversation, stretch)):
@@ -87,7 +87,7 @@ def _floor(sql: Sql, conversation: Conversation, policy: Policy, until: Position
     return START
 
 
-def _ripe_until(
+def _due_until(
     sql: Sql, conversation: Conversation, policy: Policy, tail: Stretch
 ) -> Position | None:
     """The newest message of the tail that should be covered now."""
@@ -101,10 +101,10 @@ def _ripe_until(
             overflow = message
             break
         waiting.append(message)
-    ripe = waiting[_kept(waiting, policy) :]
+    due = waiting[_kept(waiting, policy) :]
     if overflow:
-        return (ripe[0] if ripe else overflow).position
-    return ripe[0].position if ripe and len(ripe) >= _enough(conversation, policy) else None
+        return (due[0] if due else overflow).position
+    return due[0].position if due and len(due) >= _enough(conversation, policy) else None
 
 
 def _enough(conversation: Conversation, policy: Policy) -> float:

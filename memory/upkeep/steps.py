@@ -1,4 +1,4 @@
-"""The pieces of work. Each is read in one snapshot, done outside it, and committed if it stands."""
+"""Upkeep's steps. Each is read in one snapshot, and committed only if its messages remain."""
 
 import asyncio
 from collections.abc import Sequence
@@ -56,7 +56,7 @@ class Batch:
     messages: Sequence[StoredMessage]
     """The layer's sources in the stretch, oldest first."""
 
-    def stands(self, sql: Sql, conversation: Conversation) -> bool:
+    def is_unchanged(self, sql: Sql, conversation: Conversation) -> bool:
         """False after an erasure, an edit or an arrival."""
         present = segments.messages_in(sql, conversation, self.stretch)
         seqs = [message.seq for message in present if self.layer.is_made_from(message)]
@@ -82,7 +82,7 @@ class Summarizing:
         return self.batch.set_aside()
 
     def commit(self, sql: Sql, conversation: Conversation, result: Result) -> None:
-        if self.batch.stands(sql, conversation):
+        if self.batch.is_unchanged(sql, conversation):
             summaries.add_leaf(sql, self.batch.layer, self.batch.stretch, result.content)
 
 
@@ -139,7 +139,7 @@ class Extracting:
         layer, stretch = self.batch.layer, self.batch.stretch
         sources = {position for fact in result.facts for position in fact.sources}
         outside = [seq for time, seq in sources if not stretch.holds((time, seq))]
-        sources_stand = len(log.by_seqs(sql, conversation, outside)) == len(outside)
-        if sources_stand and self.batch.stands(sql, conversation):
+        sources_remain = len(log.by_seqs(sql, conversation, outside)) == len(outside)
+        if sources_remain and self.batch.is_unchanged(sql, conversation):
             terms = {term for fact in result.facts for term in fact.terms}
             facts.add_batch(sql, layer, stretch, result.content, terms, outside)

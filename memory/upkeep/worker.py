@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
-class _Trouble:
+class _Failures:
     """Kept with the lease."""
 
     attempts: int = 0
@@ -113,9 +113,9 @@ class Upkeep:
 
     def _start(self, key: int, was_left: bool) -> None:
         if key not in self._tasks and not self._closed:
-            self._tasks[key] = asyncio.create_task(self._attend(Job(key, KIND), was_left))
+            self._tasks[key] = asyncio.create_task(self._run(Job(key, KIND), was_left))
 
-    async def _attend(self, job: Job, was_left: bool) -> None:
+    async def _run(self, job: Job, was_left: bool) -> None:
         key = job.conversation
         try:
             if was_left and await self._leases.take_over(job):
@@ -136,46 +136,46 @@ class Upkeep:
 
     async def _work(self, job: Job) -> None:
         saved = await self._database.read(leases.progress, job)
-        trouble = _Trouble(*json.loads(saved or "[]"))
+        failures = _Failures(*json.loads(saved or "[]"))
         try:
             with self._leases.holding(job):
-                wait = await self._take_steps(job, trouble)
+                wait = await self._take_steps(job, failures)
         except asyncio.CancelledError:
             # Whoever runs next need not wait for the lease to run out.
-            await self._database.write(self._leave, job, -1, trouble)
+            await self._database.write(self._leave, job, -1, failures)
             raise
         if wait:
-            await self._database.write(self._leave, job, wait, trouble)
+            await self._database.write(self._leave, job, wait, failures)
         else:
             await self._leases.finish(job)
             # Another process may have been refused the lease just now, for a newer message.
             self._woken.add(job.conversation)
 
-    async def _take_steps(self, job: Job, trouble: _Trouble) -> int:
+    async def _take_steps(self, job: Job, failures: _Failures) -> int:
         """Returns how long to wait before going on, or 0 if there is no more to do here."""
         while True:
             try:
                 # A turn for each step, so that a long history keeps no other waiting.
                 async with self._turns:
-                    if not await self._take_step(job, trouble):
+                    if not await self._take_step(job, failures):
                         return 0
-                trouble.attempts = trouble.pause = 0
+                failures.attempts = failures.pause = 0
             except ModelUnavailable:
-                trouble.pause = min(2 * trouble.pause or FIRST_PAUSE, LONGEST_PAUSE)
-                return trouble.pause
+                failures.pause = min(2 * failures.pause or FIRST_PAUSE, LONGEST_PAUSE)
+                return failures.pause
             except ModelError as error:
                 logger.warning("Upkeep of conversation %d backs off: %s", job.conversation, error)
-                trouble.attempts = min(trouble.attempts + 1, len(BACKOFF))
-                return BACKOFF[trouble.attempts - 1]
+                failures.attempts = min(failures.attempts + 1, len(BACKOFF))
+                return BACKOFF[failures.attempts - 1]
 
-    async def _take_step(self, job: Job, trouble: _Trouble) -> bool:
+    async def _take_step(self, job: Job, failures: _Failures) -> bool:
         conversation = await self._database.read(conversations.get, job.conversation)
         if self._choice_of(conversation).policy is None:
             return False
         if conversation.erasing:
             raise ModelUnavailable("No model may read a conversation while it is being erased.")
         model = await self._model_for(conversation)
-        window = max(trouble.window or model.context_tokens, SMALLEST_WINDOW)
+        window = max(failures.window or model.context_tokens, SMALLEST_WINDOW)
         policy, step = await self._database.read(self._plan, job.conversation, window)
         if not (policy and step):
             return False
@@ -186,9 +186,9 @@ class Upkeep:
             raise
         except ModelError as error:
             if isinstance(error, ContextOverflow) and window > SMALLEST_WINDOW:
-                trouble.window = min(window, 2 * USUAL_WINDOW) // 2
+                failures.window = min(window, 2 * USUAL_WINDOW) // 2
                 return True
-            if trouble.attempts < len(BACKOFF):
+            if failures.attempts < len(BACKOFF):
                 raise
             logger.warning(
                 "Upkeep of conversation %d sets a batch aside: %s", job.conversation, error
@@ -231,9 +231,9 @@ class Upkeep:
         step.commit(sql, conversation, result)
         return True
 
-    def _leave(self, sql: Sql, job: Job, wait: int, trouble: _Trouble | None = None) -> None:
+    def _leave(self, sql: Sql, job: Job, wait: int, failures: _Failures | None = None) -> None:
         if leases.holds(sql, job, self._leases.owner):
             leases.extend(sql, [job], self._leases.owner, clock.now() + wait)
-            if trouble:
-                saved = json.dumps([trouble.attempts, trouble.pause, trouble.window])
+            if failures:
+                saved = json.dumps([failures.attempts, failures.pause, failures.window])
                 leases.save_progress(sql, job, saved)

@@ -158,7 +158,10 @@ def _sync_log(path: Path) -> None:
 
 
 class _Thread(aiosqlite.Connection):
-    """A connection whose thread runs whole functions, not only single statements."""
+    """A connection whose thread runs whole functions, not only single statements.
+
+    It uses aiosqlite's private `_execute` and `_conn`. If those change, every storage test fails.
+    """
 
     @classmethod
     async def open(cls, path: Path) -> Self:

@@ -144,7 +144,7 @@ async def test_import_and_backup_beside_a_running_bot(backscroll, model, tmp_pat
 async def test_an_import_s_second_process_indexes_what_it_is_told_of(database, location):
     await database.write(appending.append_history, BUSY, new_messages(0, 30))
     async with aclosing(Indexer(location)) as indexer:
-        await indexer.catch_up(BUSY.id)
+        await indexer.index(BUSY.id)
         await indexer.finish()
     conversation = await database.read(conversations.find, BUSY.id)
     assert await database.read(index.indexed_seq, conversation.key) == 30
