@@ -81,7 +81,7 @@ def ask(
     """Answer from the channels' memory, storing no message."""
     from bot.cli import inputs, running, talking
 
-    running.execute(talking.ask, inputs.Reach(channels or (), server), user, question)
+    running.execute(talking.ask, inputs.ScopeOptions(channels or (), server), user, question)
 
 
 @app.command()
@@ -95,7 +95,9 @@ def search(
     """Find messages, best first."""
     from bot.cli import inputs, listing, running
 
-    running.execute(listing.search, inputs.Reach(channels or (), server), query, limit, as_json)
+    running.execute(
+        listing.search, inputs.ScopeOptions(channels or (), server), query, limit, as_json
+    )
 
 
 @app.command()
@@ -110,7 +112,7 @@ def mcp(channels: Channels = None, server: Server = None) -> None:
         raise typer.Exit(1)
     from bot.cli.mcp import serve_mcp
 
-    running.execute(serve_mcp, inputs.Reach(channels or (), server))
+    running.execute(serve_mcp, inputs.ScopeOptions(channels or (), server))
 
 
 @app.command("import")

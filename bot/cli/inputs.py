@@ -44,7 +44,7 @@ def stored_conversation(sql: Sql, channel: str) -> Conversation:
     return conversation
 
 
-class Reach(NamedTuple):
+class ScopeOptions(NamedTuple):
     """The values of `--channel` and `--server`."""
 
     channels: Sequence[str]

@@ -8,7 +8,7 @@ from datetime import tzinfo
 import typer
 
 from adapters.terminal.text import printable
-from bot.cli.inputs import Reach, stored_conversation, texts
+from bot.cli.inputs import ScopeOptions, stored_conversation, texts
 from bot.cli.running import tell
 from bot.output.exporting import export_pages
 from bot.output.wording import moment, url_of
@@ -22,13 +22,13 @@ from storage.conversations import Conversation
 
 
 async def search(
-    settings: Settings, reach: Reach, query: Sequence[str] | None, limit: int, as_json: bool
+    settings: Settings, where: ScopeOptions, query: Sequence[str] | None, limit: int, as_json: bool
 ) -> None:
     async with open_services(settings) as services:
         zone = default_zone(settings)
-        await reach.scope(services)  # A wrong channel is refused before any input is read.
+        await where.scope(services)  # A wrong channel is refused before any input is read.
         async for text in texts(query):
-            scope = await reach.scope(services)
+            scope = await where.scope(services)
             found = await services.reader.find(scope, text, limit, zone=zone)
             hits = found.hits
             if as_json:

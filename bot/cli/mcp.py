@@ -7,7 +7,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from bot.cli.inputs import Reach
+from bot.cli.inputs import ScopeOptions
 from bot.commands.command import Refusal
 from bot.output.wording import counted
 from bot.runtime.services import Services, open_services
@@ -35,10 +35,10 @@ LIST = Tool(
 _READ_ONLY = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 
-async def serve_mcp(settings: Settings, reach: Reach) -> None:
+async def serve_mcp(settings: Settings, where: ScopeOptions) -> None:
     async with open_services(settings) as services:
-        await reach.scope(services)  # A wrong channel is refused before a client connects.
-        handlers = _Handlers(services, reach)
+        await where.scope(services)  # A wrong channel is refused before a client connects.
+        handlers = _Handlers(services, where)
         server = Server(
             "backscroll",
             version=version("backscroll"),
@@ -52,9 +52,9 @@ async def serve_mcp(settings: Settings, reach: Reach) -> None:
 
 
 class _Handlers:
-    def __init__(self, services: Services, reach: Reach) -> None:
+    def __init__(self, services: Services, where: ScopeOptions) -> None:
         self._services = services
-        self._reach = reach
+        self._where = where
         self._markers = Markers()
 
     async def list_tools(self, *_: Any) -> types.ListToolsResult:
@@ -78,7 +78,7 @@ class _Handlers:
 
     async def _run(self, call: ToolCall) -> str:
         services = self._services
-        scope = await self._reach.scope(services)
+        scope = await self._where.scope(services)
         if call.name == LIST.name:
             return _channels(scope)
         if len(self._markers.citable) > MOST_MARKERS:

@@ -10,7 +10,7 @@ from adapters.terminal.platform import TerminalPlatform, TerminalReply
 from bot.answering.answerer import Answerer
 from bot.answering.asker import Asker
 from bot.answering.responder import Responder
-from bot.cli.inputs import Reach, conversation_id, texts
+from bot.cli.inputs import ScopeOptions, conversation_id, texts
 from bot.commands import SPECS
 from bot.commands.command import Refusal
 from bot.ingest.conversion import LONGEST_MESSAGE, TOO_LONG, storable
@@ -36,11 +36,11 @@ async def chat(settings: Settings, channel: str, user: str | None) -> None:
 
 
 async def ask(
-    settings: Settings, reach: Reach, user: str | None, question: Sequence[str] | None
+    settings: Settings, where: ScopeOptions, user: str | None, question: Sequence[str] | None
 ) -> None:
     async with open_services(settings) as services:
         name, screen = _name(user), PipedScreen(sys.stdin, sys.stdout)
-        scope = await reach.scope(services)
+        scope = await where.scope(services)
         space = next((it.space for it in scope.conversations if it.size), scope.home.space)
         known_id = await services.database.read(people.id_named, space, name)
         zone = await services.database.read(preferences.time_zone, f"terminal:{name}")
@@ -48,7 +48,7 @@ async def ask(
         async for text in texts(question):
             if len(text) > LONGEST_MESSAGE:
                 raise Refusal(TOO_LONG)
-            scope, reply = await reach.scope(services), TerminalReply(screen)
+            scope, reply = await where.scope(services), TerminalReply(screen)
             new = NewMessage(
                 "", clock.now(), known_id or name, name, "person", text, addressed=True
             )

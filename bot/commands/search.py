@@ -35,7 +35,7 @@ def _describe(results: Results, scope: Scope, zone: tzinfo) -> str:
         return f"Nothing that I remember here matches. Try {advice}."
     if results.by_author and not results.words:
         newest = f" The newest {len(hits)}:" if results.more else ""
-        return f"{_tally(results.by_author)}.{newest}\n{_listing(hits, scope, zone)}"
+        return f"{_counts(results.by_author)}.{newest}\n{_listing(hits, scope, zone)}"
     matches = results.with_words(scope)
     others = [hit for hit in hits if hit not in matches]
     if not matches:
@@ -44,7 +44,7 @@ def _describe(results: Results, scope: Scope, zone: tzinfo) -> str:
     return _listing(matches, scope, zone) + related
 
 
-def _tally(by_author: Counter[str]) -> str:
+def _counts(by_author: Counter[str]) -> str:
     most = [f"{literal(label)} {count:,}" for label, count in by_author.most_common(AUTHORS)]
     if (others := len(by_author) - AUTHORS) > 0:
         most.append(f"and {counted(others, 'other')}")

@@ -16,10 +16,10 @@ from memory.periods import Period, parse_period
 from memory.recall import Hit
 from memory.recall.words import fold
 from memory.scope import Scope
-from memory.search.reader import MessageReader, Page, Results, SearchError
+from memory.search.counting import counts_in_words
+from memory.search.reader import MessagePage, MessageReader, Results, SearchError
 from memory.search.requested import successors_in
-from memory.search.scoped import Counts
-from memory.search.tally import tally
+from memory.search.scoped import MessageCounts
 from memory.timeline import Markers, Timeline
 from memory.tokens import clip
 from memory.transcript import Budget, block, fitted
@@ -121,10 +121,10 @@ class Toolbox:
         fresh = self._fresh(results.hits)
         quotes = self._fitting(map(_excerpt, fresh[:limit]), budget)
         self.has_listed |= bool(quotes)
-        counts = Counts(results.by_author or Counter(), results.by_conversation)
+        counts = MessageCounts(results.by_author or Counter(), results.by_conversation)
         self.tallied.update(counts.by_conversation)
         total = counted(counts.by_author.total(), "message")
-        notes = [f"The filters match {total}: {tally(self.scope, counts, MOST_COUNTS)}"]
+        notes = [f"The filters match {total}: {counts_in_words(self.scope, counts, MOST_COUNTS)}"]
         if had := [hit for hit in results.hits if hit.message.key in self.held]:
             notes.append(f"Not repeated here: {self._markers_of(had)}.")
         if len(quotes) < len(fresh):
@@ -231,7 +231,7 @@ class Toolbox:
             taken.append(quote)
         return taken
 
-    def _result(self, quotes: Sequence[Quote], note: str, run: Page | None = None) -> str:
+    def _result(self, quotes: Sequence[Quote], note: str, run: MessagePage | None = None) -> str:
         self.found += quotes
         self.held |= whole_messages(quotes)
         timeline = Timeline(self.scope, self.zone, successors_in(run.messages) if run else None)

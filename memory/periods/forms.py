@@ -9,13 +9,13 @@ from typing import NamedTuple
 from memory.periods import words
 
 Parts = dict[str, str]
-Span = tuple[datetime, datetime]
-Reader = Callable[[Parts, datetime], Span]
+Interval = tuple[datetime, datetime]
+Parser = Callable[[Parts, datetime], Interval]
 
 
 class Form(NamedTuple):
     pattern: re.Pattern[str]
-    read: Reader
+    read: Parser
     """Given the named groups and the present. Raises ValueError for a date that does not exist."""
     cue: re.Pattern[str] | None = None
     """What must come just before it in a sentence, where it could also mean something else."""
@@ -39,7 +39,7 @@ def _midnight(moment: datetime) -> datetime:
     return datetime.combine(moment.date(), time(), moment.tzinfo)
 
 
-def _unit_around(moment: datetime, unit: str, back: int = 0) -> Span:
+def _unit_around(moment: datetime, unit: str, back: int = 0) -> Interval:
     """The day, week, month or year that holds `moment`, or the one `back` before it."""
     day = _midnight(moment)
     if unit in ("day", "week"):
@@ -60,7 +60,7 @@ def _earlier(now: datetime, unit: str, count: int) -> datetime:
     return now - timedelta(days=count * {"day": 1, "week": 7, "month": 31, "year": 366}[unit])
 
 
-def calendar(parts: Parts, now: datetime) -> Span:
+def calendar(parts: Parts, now: datetime) -> Interval:
     """With no year given, the latest such date that has begun."""
     month, day = parts.get("month", "1"), parts.get("day", "1").replace("-", " ")
     number = int(month) if month.isdigit() else _index(month, words.MONTHS) + 1
@@ -70,24 +70,24 @@ def calendar(parts: Parts, now: datetime) -> Span:
     return _unit_around(start, next(unit for unit in ("day", "month", "year") if unit in parts))
 
 
-def weekday(parts: Parts, now: datetime) -> Span:
+def weekday(parts: Parts, now: datetime) -> Interval:
     names = words.SHORT_WEEKDAYS if "short" in parts else words.WEEKDAYS
     back = (now.weekday() - _index(parts["weekday"], names)) % 7
     return _unit_around(now, "day", back if "this" in parts else back or 7)
 
 
-def _day_of_month(parts: Parts, now: datetime) -> Span:
+def _day_of_month(parts: Parts, now: datetime) -> Interval:
     day = int(parts["date"])
     month, _ = _unit_around(now, "month", int(day > now.day))
     return _unit_around(month.replace(day=day), "day")
 
 
-def _weekday_of_week(parts: Parts, now: datetime) -> Span:
+def _weekday_of_week(parts: Parts, now: datetime) -> Interval:
     monday, _ = _unit_around(now, "week", 1)
     return _unit_around(monday, "day", -_index(parts["weekday"], words.WEEKDAYS))
 
 
-def _ago(parts: Parts, now: datetime) -> Span:
+def _ago(parts: Parts, now: datetime) -> Interval:
     unit, count = _unit(parts), count_of(parts)
     if unit in ("minute", "hour"):
         # Nobody remembers to the minute.
@@ -95,25 +95,25 @@ def _ago(parts: Parts, now: datetime) -> Span:
     return _unit_around(now, unit, count)
 
 
-def _last(parts: Parts, now: datetime) -> Span:
+def _last(parts: Parts, now: datetime) -> Interval:
     start = _earlier(now, unit := _unit(parts), count_of(parts))
     return start if unit in ("minute", "hour") else _midnight(start), now
 
 
-def _duration(parts: Parts, now: datetime) -> Span:
+def _duration(parts: Parts, now: datetime) -> Interval:
     return _earlier(now, _unit(parts), count_of(parts)), now
 
 
-def _weekend(parts: Parts, now: datetime) -> Span:
+def _weekend(parts: Parts, now: datetime) -> Interval:
     monday, _ = _unit_around(now, "week", int(now.weekday() < 5 or "last" in parts))
     return monday + timedelta(days=5), monday + timedelta(days=7)
 
 
-def _last_night(_: Parts, now: datetime) -> Span:
+def _last_night(_: Parts, now: datetime) -> Interval:
     return _midnight(now) - timedelta(hours=7), _midnight(now) + timedelta(hours=6)
 
 
-def _clock(parts: Parts, now: datetime) -> Span:
+def _clock(parts: Parts, now: datetime) -> Interval:
     hour = int(parts["hour"])
     if half := parts.get("half"):
         hour = hour % 12 + 12 * (half == "pm")
@@ -122,7 +122,7 @@ def _clock(parts: Parts, now: datetime) -> Span:
     return start, start + timedelta(minutes=1)
 
 
-def _relative(unit: str, back: int) -> Reader:
+def _relative(unit: str, back: int) -> Parser:
     return lambda _, now: _unit_around(now, unit, back)
 
 
@@ -146,7 +146,7 @@ def whole_words(pattern: str) -> re.Pattern[str]:
     return re.compile(f"{words.WORD_EDGE}(?:{pattern}){words.WORD_EDGE}")
 
 
-def _form(pattern: str, read: Reader, cue: str | None = None) -> Form:
+def _form(pattern: str, read: Parser, cue: str | None = None) -> Form:
     return Form(whole_words(pattern), read, re.compile(rf"\b(?:{cue}) $") if cue else None)
 
 

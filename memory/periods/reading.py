@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memory.periods import forms, words
-from memory.periods.forms import Form, Parts, Span
+from memory.periods.forms import Form, Interval, Parts
 from storage import clock
 
 LONGEST_PERIOD = 80
@@ -45,7 +45,7 @@ class _Mention(NamedTuple):
     form: Form
     parts: Parts
 
-    def read(self, now: datetime) -> Span:
+    def read(self, now: datetime) -> Interval:
         return self.form.read(self.parts, now)
 
     @property
@@ -77,9 +77,8 @@ def parse_period(folded: str, now: int, zone: tzinfo) -> Period | None:
     text = " ".join(folded.split())
     if len(text) > LONGEST_PERIOD:
         return None
-    if (either := re.fullmatch(r"0?(\d|1[012])/0?(\d|1[012])/\d{4}", text)) and either[1] != either[
-        2
-    ]:
+    day_or_month = re.fullmatch(r"0?(\d|1[012])/0?(\d|1[012])/\d{4}", text)
+    if day_or_month and day_or_month[1] != day_or_month[2]:
         # 01/02 is January to some and February to others.
         return None
     if re.match(r"\d{4}-\d\d-\d\d[t ]\d", text):
@@ -223,7 +222,7 @@ def _adjoining(
                     yield other._replace(start=one.start), one._replace(end=other.end)
 
 
-def _join(first: _Mention, last: _Mention, anchor: datetime, present: datetime) -> Span:
+def _join(first: _Mention, last: _Mention, anchor: datetime, present: datetime) -> Interval:
     """An end with no year or week of its own is the nearest such day to the other end."""
     if first is last:
         return first.read(anchor)

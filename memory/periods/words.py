@@ -67,7 +67,7 @@ RELATIVE = {
     ("year", 1): "last year",
     ("year", 0): "this year",
 }
-# These are words of other languages too: "hier" is German for "here". Each has a sign of its own.
+# These mean yesterday only where their pattern matches too, as "hier" is also German for "here".
 YESTERDAY_IF = {
     "hier": r"^hier$|\b(?:qu'|s'est|d'hier|quoi|quel|quelle|qui|est-ce|resume|depuis|parle)",
     "dun": r"^dun$|\b(?:ne|neler|kim|ozetle)\b",

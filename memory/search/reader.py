@@ -15,7 +15,7 @@ from memory.scope import Scope
 from memory.search import filters, scoped
 from memory.search.errors import SearchError
 from memory.search.filters import LONGEST_QUERY, Search
-from memory.search.scoped import Link, Page
+from memory.search.scoped import Link, MessagePage
 from storage import clock
 from storage.conversations import Conversation
 from storage.database import Database
@@ -23,7 +23,7 @@ from storage.messages import log, matching
 from storage.messages.matching import Criteria
 from storage.messages.message import END, START, MessageKey, Position, StoredMessage
 
-__all__ = ["Link", "MessageReader", "Page", "Results", "SearchError"]
+__all__ = ["Link", "MessagePage", "MessageReader", "Results", "SearchError"]
 
 PAGE = 2_000
 # With `has:`, words are looked for among this many of the newest messages that have it.
@@ -130,12 +130,14 @@ class MessageReader:
         end: int = END[0],
         newest: bool = False,
         exclude: Collection[MessageKey] = (),
-    ) -> Page:
+    ) -> MessagePage:
         """The first from `start` to just before `end`, or the `newest`, of one channel or all."""
         criteria = Criteria([channel.key] if channel else None, start, end)
         return await self._read(scoped.page, scope, criteria, limit, newest, exclude)
 
-    async def around(self, scope: Scope, message: StoredMessage, before: int, after: int) -> Page:
+    async def around(
+        self, scope: Scope, message: StoredMessage, before: int, after: int
+    ) -> MessagePage:
         """A message and those next to it, in its thread if it starts one or is in one."""
         return await self._read(scoped.around, scope, message, before, after)
 

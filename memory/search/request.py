@@ -98,7 +98,7 @@ _FOREIGN_ABOUT = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class MessageRequest:
     period: Period | None = None
     is_all: bool = False
     """Whether the question asks for nothing but these messages. If not, it also has a topic."""
@@ -123,7 +123,7 @@ class Request:
 
 def read_request(
     question: Message, latest: int, zone: tzinfo, is_channel: Callable[[str], object] | None = None
-) -> Request | None:
+) -> MessageRequest | None:
     """None if the question names no messages. A date with no year is the last before `latest`."""
     if len(question.text) > LONGEST_REQUEST:
         return None
@@ -147,7 +147,7 @@ def read_request(
     names = tuple(as_typed.get(words[at], words[at]) for at in unknown if at not in topical)
     own = (word in _SPEAKING or word in _KINDS for word in _ASKER_SPOKE.findall(rest))
     is_in_thread = question.thread not in (None, question.id)
-    request = Request(
+    request = MessageRequest(
         period,
         count=count,
         names=names,
@@ -163,7 +163,7 @@ def read_request(
     asks = speaks or said & _SUMMING_UP or request.thread or not words
     if not asks or topical or len(unknown) > MOST_NAME_WORDS * speaks or _ASKS_MORE.search(rest):
         if (period or count) and _sums_up_in_another_language(rest):
-            return Request(period, True, count, channels=channels)
+            return MessageRequest(period, True, count, channels=channels)
         is_listing = lists_kind and said & (_SPEAKING | _FETCHING) and "how" not in said
         return _with_a_topic(request if is_listing else replace(request, has=frozenset()))
     if period:
@@ -196,7 +196,7 @@ def _follows_a_preposition(words: list[str], at: int) -> bool:
     return "about" in words[:at] or (at > 0 and words[at - 1] in _BEFORE_A_TOPIC)
 
 
-def _with_a_topic(request: Request) -> Request | None:
+def _with_a_topic(request: MessageRequest) -> MessageRequest | None:
     if not (request.period or request.has or request.thread or request.count):
         return None
     # Many other words are a subject, for which recall is better than anyone's every message.

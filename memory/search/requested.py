@@ -9,9 +9,9 @@ from itertools import chain, pairwise
 from memory.context import Quote
 from memory.scope import Scope
 from memory.search import scoped
+from memory.search.counting import counts_in_words
 from memory.search.filters import NO_SUCH_CHANNEL, channels_named
-from memory.search.request import Request, read_request
-from memory.search.tally import tally
+from memory.search.request import MessageRequest, read_request
 from memory.situation import NOT_LISTENING, hears_all, is_direct
 from memory.timeline import Markers, Timeline
 from memory.tokens import count_tokens
@@ -55,7 +55,7 @@ class Requested:
 
 
 def requested(sql: Sql, scope: Scope, question: Message, tokens: int, zone: tzinfo) -> Requested:
-    def read(latest: int) -> Request | None:
+    def read(latest: int) -> MessageRequest | None:
         return read_request(question, latest, zone, lambda name: name.casefold() in names)
 
     names = {conversation.name.casefold() for conversation in scope.conversations}
@@ -73,7 +73,7 @@ def requested(sql: Sql, scope: Scope, question: Message, tokens: int, zone: tzin
 
 
 def _fetch(
-    sql: Sql, scope: Scope, question: Message, request: Request, tokens: int, zone: tzinfo
+    sql: Sql, scope: Scope, question: Message, request: MessageRequest, tokens: int, zone: tzinfo
 ) -> Requested:
     authors, other_words = _authors(sql, scope, question, request)
     criteria = _criteria(scope, question, request, authors)
@@ -124,7 +124,9 @@ def successors_in(run: Sequence[StoredMessage]) -> dict[MessageKey, MessageKey]:
     return {a.key: b.key for a, b in pairwise(by_channel) if a.conversation == b.conversation}
 
 
-def _authors(sql: Sql, scope: Scope, question: Message, request: Request) -> tuple[list[str], int]:
+def _authors(
+    sql: Sql, scope: Scope, question: Message, request: MessageRequest
+) -> tuple[list[str], int]:
     """Those that the request names, and how many of its words name nobody."""
     ids = [question.author_id] * request.by_asker
     if len(request.names) > 1 and (
@@ -135,7 +137,9 @@ def _authors(sql: Sql, scope: Scope, question: Message, request: Request) -> tup
     return [*ids, *chain.from_iterable(named)], named.count({})
 
 
-def _criteria(scope: Scope, question: Message, request: Request, authors: list[str]) -> Criteria:
+def _criteria(
+    scope: Scope, question: Message, request: MessageRequest, authors: list[str]
+) -> Criteria:
     """A period alone means this channel. A person's messages, or links, may be anywhere."""
     is_wide = (
         request.everywhere or authors or request.has or (is_direct(scope.home) and request.is_all)
@@ -161,7 +165,7 @@ def _beside_a_topic(
     sql: Sql,
     scope: Scope,
     question: Message,
-    request: Request,
+    request: MessageRequest,
     authors: list[str],
     tokens: int,
     zone: tzinfo,
@@ -187,7 +191,7 @@ def _beside_a_topic(
     return Requested(coverage=f"You may have only some of {_described(request, [], zone)}.")
 
 
-def _described(request: Request, authors: Sequence[str], zone: tzinfo) -> str:
+def _described(request: MessageRequest, authors: Sequence[str], zone: tzinfo) -> str:
     words = [f"the last {request.count} messages" if request.count else "the stored messages"]
     words += [f"with a {kind}" for kind in sorted(request.has)]
     words += ["by those named"] * bool(authors) + ["in this thread"] * request.thread
@@ -195,7 +199,7 @@ def _described(request: Request, authors: Sequence[str], zone: tzinfo) -> str:
 
 
 def _tallied(
-    sql: Sql, scope: Scope, request: Request, criteria: Criteria, tokens: int, zone: tzinfo
+    sql: Sql, scope: Scope, request: MessageRequest, criteria: Criteria, tokens: int, zone: tzinfo
 ) -> Requested:
     counts = scoped.count(sql, scope, criteria)
     # A message from each channel marks the reply as having drawn on that channel.
@@ -206,10 +210,12 @@ def _tallied(
         return Requested()
     total, dates = counts.by_author.total(), _dates(request, zone)
     coverage = f"Stored messages of the kind asked about{dates}: {total:,}."
-    wordings = (f"{coverage} By author: {tally(scope, counts, most)}" for most in (12, 8, 5, 3, 1))
+    wordings = (
+        f"{coverage} By author: {counts_in_words(scope, counts, most)}" for most in (12, 8, 5, 3, 1)
+    )
     if total:
         coverage = next((it for it in wordings if count_tokens(it) <= COVERAGE_TOKENS), coverage)
-    shortfall = NOT_LISTENING if _is_deaf(scope, criteria, latest) else None
+    shortfall = NOT_LISTENING if _lacks_listening(scope, criteria, latest) else None
     return Requested(quotes, is_all=True, coverage=coverage, shortfall=shortfall)
 
 
@@ -219,7 +225,7 @@ def _select(
     latest: Sequence[StoredMessage],
     tokens: int,
     zone: tzinfo,
-    request: Request,
+    request: MessageRequest,
 ) -> list[Quote]:
     """All of them whole if they fit. If not, some of the start, and then the latest."""
     quotes = [Quote(message, message.content) for message in reversed(latest)]
@@ -245,7 +251,7 @@ def _longest_for_all(quotes: Sequence[Quote], tokens: int) -> int:
 
 
 def _take(
-    messages: Sequence[StoredMessage], budget: Budget, longest: int, request: Request
+    messages: Sequence[StoredMessage], budget: Budget, longest: int, request: MessageRequest
 ) -> list[Quote]:
     quotes = []
     for message in messages:
@@ -265,7 +271,7 @@ def _printed(scope: Scope, quotes: Sequence[Quote], zone: tzinfo) -> int:
     return count_tokens("\n".join(Timeline(scope, zone).lines(quotes, Markers().marked)))
 
 
-def _coverage(quotes: Sequence[Quote], total: int, request: Request, zone: tzinfo) -> str:
+def _coverage(quotes: Sequence[Quote], total: int, request: MessageRequest, zone: tzinfo) -> str:
     held, asked = len(quotes), f"asked for{_dates(request, zone)}"
     if any(quote.text != quote.message.content for quote in quotes):
         asked += ", some cut short"
@@ -279,7 +285,7 @@ def _coverage(quotes: Sequence[Quote], total: int, request: Request, zone: tzinf
 
 def _shortfall(
     scope: Scope,
-    request: Request,
+    request: MessageRequest,
     criteria: Criteria,
     latest: Sequence[StoredMessage],
     held: int,
@@ -297,7 +303,7 @@ def _shortfall(
         catchup = f" `/catchup {which}{_typed(since, zone)}`{where} covers everything since then."
     elif not (request.is_narrowed or request.thread):
         catchup = " `/catchup`, with a time such as `7d`, covers more."
-    if _is_deaf(scope, criteria, latest):
+    if _lacks_listening(scope, criteria, latest):
         return NOT_LISTENING + catchup
     if held == total:
         return None
@@ -308,14 +314,14 @@ def _shortfall(
     return f"I read only the latest {held:,} of those {total:,} messages.{catchup}"
 
 
-def _is_deaf(scope: Scope, criteria: Criteria, found: Sequence[StoredMessage]) -> bool:
+def _lacks_listening(scope: Scope, criteria: Criteria, found: Sequence[StoredMessage]) -> bool:
     """Whether the request is for a channel of which only what was said to the bot is stored."""
     if criteria.conversations != [scope.home.key] or criteria.thread or hears_all(scope.home):
         return False
     return all(message.addressed for message in found)
 
 
-def _dates(request: Request, zone: tzinfo) -> str:
+def _dates(request: MessageRequest, zone: tzinfo) -> str:
     if not request.period:
         return ""
     start, end = request.period

@@ -16,7 +16,7 @@ Link = tuple[str | None, str]
 """A channel's platform ID, if the link tells it, and a message's ID."""
 
 
-class Page(NamedTuple):
+class MessagePage(NamedTuple):
     messages: list[StoredMessage]
     """Oldest first."""
     next_time: int | None
@@ -41,7 +41,7 @@ def page(
     limit: int,
     newest: bool = False,
     exclude: Collection[MessageKey] = (),
-) -> Page:
+) -> MessagePage:
     """The first `limit` that match, or with `newest` the last."""
     criteria, asked = within(scope, criteria), limit + 1
     while True:
@@ -49,19 +49,19 @@ def page(
         allowed = [it for it in found if scope.allows(it) and it.key not in exclude]
         if len(allowed) > limit or len(found) < asked:
             taken, rest = allowed[:limit], allowed[limit:]
-            return Page(taken[::-1] if newest else taken, rest[0].time if rest else None)
+            return MessagePage(taken[::-1] if newest else taken, rest[0].time if rest else None)
         asked *= 4
 
 
-class Counts(NamedTuple):
+class MessageCounts(NamedTuple):
     by_author: Counter[str]
     """By label."""
     by_conversation: Counter[int]
 
 
-def count(sql: Sql, scope: Scope, criteria: Criteria) -> Counts:
+def count(sql: Sql, scope: Scope, criteria: Criteria) -> MessageCounts:
     readable = {str(conversation.key) for conversation in scope.conversations}
-    counts = Counts(Counter(), Counter())
+    counts = MessageCounts(Counter(), Counter())
     by_space: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for key, author_id, drew_on, messages in matching.counts(sql, within(scope, criteria)):
         if drew_on is None or readable.issuperset(drew_on.split()):
@@ -82,10 +82,10 @@ def linked(sql: Sql, scope: Scope, link: Link) -> StoredMessage | None:
     return next(filter(scope.allows, found), None)
 
 
-def around(sql: Sql, scope: Scope, message: StoredMessage, before: int, after: int) -> Page:
+def around(sql: Sql, scope: Scope, message: StoredMessage, before: int, after: int) -> MessagePage:
     """A message with what came just before and after it: in its thread, if it has one."""
     if not scope.allows(message):
-        return Page([], None)
+        return MessagePage([], None)
     conversation, position = scope[message.conversation], message.position
     earlier = log.preceding(sql, conversation, position, before, thread=message.thread)
     if message.thread and len(earlier) < before:
@@ -95,7 +95,7 @@ def around(sql: Sql, scope: Scope, message: StoredMessage, before: int, after: i
         later = log.following(sql, conversation, position, after + 1)
     rest = list(filter(scope.allows, later[after:]))
     found = _in_order(filter(scope.allows, (*earlier, message, *later[:after])))
-    return Page(found, rest[0].time if rest else None)
+    return MessagePage(found, rest[0].time if rest else None)
 
 
 def neighbours(

@@ -3,11 +3,11 @@
 from collections import Counter
 
 from memory.scope import Scope
-from memory.search.scoped import Counts
+from memory.search.scoped import MessageCounts
 from memory.situation import channel_name
 
 
-def tally(scope: Scope, counts: Counts, most: int) -> str:
+def counts_in_words(scope: Scope, counts: MessageCounts, most: int) -> str:
     """The `most` authors with the most messages, and as many channels where there are several."""
     authors = f"{_ranked(counts.by_author, most)}."
     if len(counts.by_conversation) < 2:
