@@ -1,22 +1,21 @@
 from adapters.commands import Answer, CommandSpec, File
 from bot.commands.command import Command, CommandCall, Refusal
 from bot.output.wording import counted, literal, quoted
-from storage.messages import reports
 
 LISTED_SOURCES = 10
 
 
 async def run(call: CommandCall) -> Answer:
     call.require_history()
-    last = await call.services.database.read(reports.last, call.conversation)
+    last = await call.services.reader.last_answer(call.scope)
     if last is None:
         raise Refusal("I have no answer here to explain, or it was erased. Ask me something first.")
-    report, messages = last
-    if not call.scope.others.keys() >= set(report.drew_on):
+    if last == "hidden":
         raise Refusal(
             "My last answer here drew on a channel that I cannot show you from here. "
             "Ask me something yourself, then try again."
         )
+    report, messages = last
     lines = [
         f"My last answer here came from the model {literal(report.model)} with "
         f"`{report.memory_type}` memory. It took {report.seconds:.1f} s and "
@@ -28,8 +27,7 @@ async def run(call: CommandCall) -> Answer:
     recalled = [source for source in report.sources if source not in report.cited]
     given = "It was also given" if report.cited else "It was given"
     for title, keys in (("It cited", report.cited), (given, recalled)):
-        found = [messages[key] for key in dict.fromkeys(keys) if key in messages]
-        if found := [message for message in found if call.scope.allows(message)]:
+        if found := [messages[key] for key in dict.fromkeys(keys) if key in messages]:
             listed = sorted(found[:LISTED_SOURCES], key=lambda message: message.position)
             quotes = ((message, message.content) for message in listed)
             listing = quoted(call.scope, quotes, await call.zone())

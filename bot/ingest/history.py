@@ -1,7 +1,6 @@
 """Reads a channel's past from its platform: a backfill, or what changed while the bot was away."""
 
 import json
-import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -21,8 +20,6 @@ from storage.messages import appending, log
 from storage.messages.appending import Tally
 from storage.messages.erasing import Selection
 from storage.messages.message import END
-
-logger = logging.getLogger(__name__)
 
 BACKFILL_JOB = "backfill"
 GAP_JOB = "gap"

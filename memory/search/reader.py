@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, tzinfo
+from typing import Literal
 
 from memory.periods import Period
 from memory.recall import Hit, Query, Recall
@@ -19,7 +20,7 @@ from memory.search.scoped import Link, MessagePage
 from storage import clock
 from storage.conversations import Conversation
 from storage.database import Database
-from storage.messages import log, matching
+from storage.messages import log, matching, reports
 from storage.messages.matching import Criteria
 from storage.messages.message import END, START, MessageKey, Position, StoredMessage
 
@@ -169,6 +170,20 @@ class MessageReader:
         if not scope.reads_history:
             return None
         return await self._read(log.last_spoke, scope.home, author_id)
+
+    async def last_answer(
+        self, scope: Scope
+    ) -> tuple[reports.Report, reports.Messages] | Literal["hidden"] | None:
+        """The home conversation's, with the messages that it names. None if it has none.
+
+        It is hidden if its prompt held a conversation that the scope does not allow.
+        """
+        if (last := await self._read(reports.last, scope.home)) is None:
+            return None
+        report, messages = last
+        if not (scope.reads_history and scope.others.keys() >= set(report.drew_on)):
+            return "hidden"
+        return report, {key: it for key, it in messages.items() if scope.allows(it)}
 
     async def pages(self, scope: Scope) -> AsyncGenerator[list[StoredMessage]]:
         """All of the home conversation, oldest first."""
