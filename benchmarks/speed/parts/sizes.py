@@ -17,7 +17,7 @@ Figures = AsyncIterator[tuple[str, str]]
 
 async def run(bench: Bench) -> None:
     types, commands = {}, {}
-    for size in (min(size, bench.scaled(SIZES[-1])) for size in SIZES):
+    for size in sorted({min(size, bench.scaled(SIZES[-1])) for size in SIZES}):
         async with bench.stage() as stage:
             channel, column = stage.chat.channel("room"), f"{size:,} messages"
             await stage.fill([channel], size, replies=True)
