@@ -12,7 +12,8 @@ CUT_OFF = "The model's answer was cut off. Try again."
 EMPTY = "The model gave an empty answer. Try again."
 
 _OVERFLOW = re.compile(
-    r"context[ _]?(length|size|window|limit)|maximum model length|(prompt|input) is too long"
+    r"context[ _]?(length|size|window|limit)|maximum model length"
+    r"|(prompt|input)( is)? too (long|large)"
     r"|input token count|tokens exceed the configured limit|reduce the length of the messages"
 )
 # Anthropic and Gemini say this with a 400, which has no code of its own.

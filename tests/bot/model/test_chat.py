@@ -185,3 +185,9 @@ async def test_more_streams_than_a_default_pool_run_at_once(server, model):
     await server.wait_for_requests(len(questions))
     released.set()
     assert await answers == questions
+
+
+async def test_an_overflow_may_come_as_a_server_error(server, model):
+    server.respond = lambda body: Failure(500, "Prediction failed: input too large")
+    with pytest.raises(ContextOverflow):
+        await ask(model)
