@@ -106,7 +106,7 @@ admins of their own DM or terminal.
 `ask` and `search` take one a line from standard input. Results go to standard output; logs,
 progress and errors to standard error. A conversation's ID is `discord:GUILD:CHANNEL` (`@me` for a
 DM's guild), `slack:TEAM:CHANNEL` or `terminal:NAME`; a name that only one channel has will do
-too. `ask`, `search` and `mcp` need a `--server`, or one `--channel` or more.
+too. `ask`, `search` and `mcp` need `--server` or `--channel`, which they take more than once.
 
 {_table(("Command", "Does"), _command_line())}
 

@@ -21,9 +21,13 @@ Channels = Annotated[
     list[str] | None,
     typer.Option("--channel", metavar="ID", help="A channel's ID or name. May be repeated."),
 ]
-Server = Annotated[
-    str | None,
-    typer.Option(metavar="ID", help="discord:GUILD or slack:TEAM, for all its public channels."),
+Servers = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--server",
+        metavar="ID",
+        help="discord:GUILD or slack:TEAM, for all its public channels. May be repeated.",
+    ),
 ]
 User = Annotated[
     str | None, typer.Option(metavar="NAME", help="Who is speaking. By default, your login name.")
@@ -75,20 +79,20 @@ def chat(channel: Channel = "terminal:default", user: User = None) -> None:
 def ask(
     question: Annotated[list[str] | None, typer.Argument(help="Or one a line, on input.")] = None,
     channels: Channels = None,
-    server: Server = None,
+    servers: Servers = None,
     user: User = None,
 ) -> None:
     """Answer from the channels' memory, storing no message."""
     from bot.cli import inputs, running, talking
 
-    running.execute(talking.ask, inputs.ScopeOptions(channels or (), server), user, question)
+    running.execute(talking.ask, inputs.ScopeOptions(channels or (), servers or ()), user, question)
 
 
 @app.command()
 def search(
     query: Annotated[list[str] | None, typer.Argument(help="Or one a line, on input.")] = None,
     channels: Channels = None,
-    server: Server = None,
+    servers: Servers = None,
     limit: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Results a query.")] = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line a query.")] = False,
 ) -> None:
@@ -96,23 +100,26 @@ def search(
     from bot.cli import inputs, listing, running
 
     running.execute(
-        listing.search, inputs.ScopeOptions(channels or (), server), query, limit, as_json
+        listing.search, inputs.ScopeOptions(channels or (), servers or ()), query, limit, as_json
     )
 
 
 @app.command()
-def mcp(channels: Channels = None, server: Server = None) -> None:
+def mcp(channels: Channels = None, servers: Servers = None) -> None:
     """Serve searching and reading to an MCP client, on standard input and output."""
     from importlib.util import find_spec
 
     from bot.cli import inputs, running
 
     if not find_spec("mcp"):
-        running.tell("This needs the mcp extra: run pip install -e '.[mcp]' in the project.")
+        running.tell(
+            "This needs the mcp extra. In a checkout, run pip install -e '.[mcp]'; "
+            "otherwise install Backscroll again with [mcp]."
+        )
         raise typer.Exit(1)
     from bot.cli.mcp import serve_mcp
 
-    running.execute(serve_mcp, inputs.ScopeOptions(channels or (), server))
+    running.execute(serve_mcp, inputs.ScopeOptions(channels or (), servers or ()))
 
 
 @app.command("import")

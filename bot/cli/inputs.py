@@ -48,11 +48,11 @@ class ScopeOptions(NamedTuple):
     """The values of `--channel` and `--server`."""
 
     channels: Sequence[str]
-    server: str | None
+    servers: Sequence[str]
 
     async def scope(self, services: Services) -> Scope:
         """Call it for each question, as a running bot may add, erase and hide meanwhile."""
-        if not (self.channels or self.server):
+        if not (self.channels or self.servers):
             raise Refusal(f"Say where to look, with --channel or --server. {_SEE_CHANNELS}")
         found = await services.database.read(self._conversations)
         # No bot may be running to apply retention, or to finish an erasure.
@@ -68,12 +68,12 @@ class ScopeOptions(NamedTuple):
 
     def _conversations(self, sql: Sql) -> list[Conversation]:
         found = [stored_conversation(sql, channel) for channel in self.channels]
-        if self.server:
-            sources = conversations.sources_in(sql, [storable(self.server.strip())])
+        for server in self.servers:
+            sources = conversations.sources_in(sql, [storable(server.strip())])
             public = [source for source in sources if source.visibility != "private"]
             if not public:
                 raise Refusal(
-                    f"No public channel is stored for {self.server}. Write --server as "
+                    f"No public channel is stored for {server}. Write --server as "
                     f"discord:GUILD or slack:TEAM, the start of its channels' IDs. {_SEE_CHANNELS}"
                 )
             found += public

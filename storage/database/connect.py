@@ -42,6 +42,7 @@ async def _connect(location: str) -> Database:
         from storage.database.postgres import PostgresDatabase
     except ImportError as error:
         raise StorageError(
-            "PostgreSQL needs the postgres extra: run pip install -e '.[postgres]' in the project."
+            "PostgreSQL needs the postgres extra. In a checkout, run pip install -e '.[postgres]'; "
+            "otherwise install Backscroll again with [postgres]."
         ) from error
     return await PostgresDatabase.open(location)

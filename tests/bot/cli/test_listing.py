@@ -11,3 +11,14 @@ async def test_near_meanings_are_not_passed_off_as_matches(tmp_path):
     searched = await backscroll("search", "--channel", "here", stdin="puppy\ndog\n")
     assert searched.out.count("chewed") == 2
     assert searched.err == "No message has those words. The closest:\n"
+
+
+async def test_every_server_that_is_named_is_searched(tmp_path):
+    backscroll = Installed(tmp_path)
+    for guild, pet in (("71", "puppy"), ("72", "kitten")):
+        export = discord_file([discord_message(int(guild), f"my {pet} chewed a shoe")])
+        export["guild"]["id"] = guild
+        write(tmp_path / f"{guild}.json", export)
+    await backscroll("import", "71.json", "72.json")
+    found = await backscroll("search", "--server", "discord:71", "--server", "discord:72", "shoe")
+    assert "puppy" in found.out and "kitten" in found.out
