@@ -63,7 +63,7 @@ async def test_markdown_streams_natively_in_the_thread(scene):
     [message] = scene.slack.bot_messages(scene.general)
     assert (message.text, message.thread) == ("".join(chunks), question.id)
     assert methods(scene) == ["startStream", "appendStream", "stopStream"]
-    assert not scene.slack.signs
+    assert not scene.slack.indicators
 
 
 async def test_a_dm_is_answered_in_line_unless_asked_in_a_thread(scene):
@@ -77,12 +77,12 @@ async def test_a_dm_is_answered_in_line_unless_asked_in_a_thread(scene):
 
 
 @pytest.mark.parametrize(("direct", "retired"), [(False, False), (True, False), (False, True)])
-async def test_a_sign_shows_before_any_text_and_goes_even_without_an_answer(scene, direct, retired):
+async def test_typing_shows_before_any_text_and_goes_even_without_an_answer(scene, direct, retired):
     scene.slack.fail("assistant.threads.setStatus", "method_deprecated", times=retired)
     question = await scene.ask(channel=scene.slack.dm(scene.ada) if direct else None)
     async with scene.platform.reply(question):
-        await scene.slack.sign_shown()
-    assert not scene.slack.signs
+        await scene.slack.typing_shown()
+    assert not scene.slack.indicators
 
 
 @pytest.mark.parametrize(
@@ -248,7 +248,11 @@ async def test_a_status_goes_in_the_thread_and_leaves_the_stream_to_the_answer(s
         reply.write("Found")
         await scene.slack.sent(1)
         await reply.finish()
-    assert (shown(scene), methods(scene)[0], scene.slack.signs) == (["Found"], "startStream", set())
+    assert (shown(scene), methods(scene)[0], scene.slack.indicators) == (
+        ["Found"],
+        "startStream",
+        set(),
+    )
 
 
 @pytest.mark.parametrize("direct", [False, True])

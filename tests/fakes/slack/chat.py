@@ -17,7 +17,7 @@ class FakeSlack(Membership):
 
     Beyond the protocol: `requests` holds `(method, arguments)` for every API call; `sends`,
     every change that the bot made visible; `first_answered` maps a question's ID to the
-    `perf_counter` time of its answer's first text; `scopes` and `signs` are live sets.
+    `perf_counter` time of its answer's first text; `scopes` and `indicators` are live sets.
     """
 
     bot = BOT
@@ -28,7 +28,11 @@ class FakeSlack(Membership):
         self.api = WebApi(self._state, self.sockets, rate_limits)
         self.api.echo = echo
         self.pings, self.violations = self.api.pings, self.api.violations
-        self.requests, self.scopes, self.signs = self.api.requests, self.api.scopes, self.api.signs
+        self.requests, self.scopes, self.indicators = (
+            self.api.requests,
+            self.api.scopes,
+            self.api.indicators,
+        )
         self.sends, self.first_answered = self._state.sends, self._state.first_answered
 
     async def __aenter__(self):
@@ -252,8 +256,8 @@ class FakeSlack(Membership):
     async def sent(self, count):
         await self._state.until(["sends"], lambda: len(self.sends) >= count, 10)
 
-    async def sign_shown(self):
-        await self._state.until(["signs"], lambda: self.signs, 10)
+    async def typing_shown(self):
+        await self._state.until(["indicators"], lambda: self.indicators, 10)
 
     async def _deliver_mention(self, said, retry):
         mentions_bot = f"<@{BOT.id}>" in said.fields.get("text", said.text)

@@ -11,7 +11,7 @@ class Messaging:
         self.sockets = sockets
         self.pings = []
         self.violations = []
-        self.signs = set()
+        self.indicators = set()
         self.echo = True
 
     def room(self, arguments):
@@ -67,19 +67,19 @@ class Messaging:
         await self.sockets.deleted(message)
 
     async def assistant_threads_setStatus(self, arguments):
-        sign = (self.room({"channel": arguments["channel_id"]}).id, arguments["thread_ts"])
-        (self.signs.add if arguments["status"] else self.signs.discard)(sign)
-        self.state.wake("signs")
+        indicator = (self.room({"channel": arguments["channel_id"]}).id, arguments["thread_ts"])
+        (self.indicators.add if arguments["status"] else self.indicators.discard)(indicator)
+        self.state.wake("indicators")
 
     async def reactions_add(self, arguments):
-        sign = (self.room(arguments).id, arguments["timestamp"])
-        if sign in self.signs:
+        indicator = (self.room(arguments).id, arguments["timestamp"])
+        if indicator in self.indicators:
             raise RefusalError("already_reacted")
-        self.signs.add(sign)
-        self.state.wake("signs")
+        self.indicators.add(indicator)
+        self.state.wake("indicators")
 
     async def reactions_remove(self, arguments):
-        self.signs.discard((self.room(arguments).id, arguments["timestamp"]))
+        self.indicators.discard((self.room(arguments).id, arguments["timestamp"]))
 
     async def _post(self, method, arguments, text):
         room, thread = self.room(arguments), arguments.get("thread_ts")
@@ -88,7 +88,7 @@ class Messaging:
         message = self.state.add(room, BOT, rules.displayed(text), thread)
         message.sent = text
         message.streaming = method == "chat.startStream"
-        self.signs.discard((room.id, thread))
+        self.indicators.discard((room.id, thread))
         # Slack itself does not know what a message answers. Without a label, the oldest
         # question that is waiting in a thread is the best guess.
         if thread:

@@ -7,7 +7,7 @@ import pytest
 
 from bot.settings import Settings, SettingsError, load_settings, variable_name
 
-EXAMPLE = Path(__file__).parents[2] / ".env.example"
+EXAMPLE = Path(__file__).parents[3] / ".env.example"
 
 
 @pytest.fixture(autouse=True)
