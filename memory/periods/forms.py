@@ -40,13 +40,13 @@ def _midnight(moment: datetime) -> datetime:
 
 
 def _unit_around(moment: datetime, unit: str, back: int = 0) -> Interval:
-    """The day, week, month or year that holds `moment`, or the one `back` before it."""
+    """The day, week, month, quarter or year that holds `moment`, or the one `back` before it."""
     day = _midnight(moment)
     if unit in ("day", "week"):
         length = timedelta(days=7 if unit == "week" else 1)
         start = day - timedelta(days=day.weekday() if unit == "week" else 0) - back * length
         return start, start + length
-    months = 12 if unit == "year" else 1
+    months = {"month": 1, "quarter": 3, "year": 12}[unit]
     first = ((day.year * 12 + day.month - 1) // months - back) * months
     start, end = (day.replace(at // 12, at % 12 + 1, 1) for at in (first, first + months))
     return start, end
@@ -80,6 +80,12 @@ def _day_of_month(parts: Parts, now: datetime) -> Interval:
     day = int(parts["date"])
     month, _ = _unit_around(now, "month", int(day > now.day))
     return _unit_around(month.replace(day=day), "day")
+
+
+def _quarter(parts: Parts, now: datetime) -> Interval:
+    month = 3 * _index(parts["quarter"], words.QUARTERS) + 1
+    start, _ = calendar({**parts, "month": str(month)}, now)
+    return _unit_around(start, "quarter")
 
 
 def _weekday_of_week(parts: Parts, now: datetime) -> Interval:
@@ -133,6 +139,7 @@ DAY = rf"(?<![\d.:])(?P<day>\d\d?(?:st|nd|rd|th)?|{_ORDINAL})"
 _MONTH = f"(?P<month>{words.ENGLISH_MONTHS})"
 _ANY_MONTH = f"(?P<month>{'|'.join(words.MONTHS)})"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
+_QUARTER = f"(?P<quarter>{'|'.join(words.QUARTERS)})"
 _WEEKDAY = f"(?P<weekday>{'|'.join(words.WEEKDAYS)})"
 COUNT = rf"(?:a (?=few|couple))?(?P<count>\d\d?,\d{{3}}|\d{{1,5}}|{'|'.join(words.COUNTS)})(?: of)?"
 _UNIT = f"(?P<unit>{'|'.join(words.UNITS.values())})"
@@ -161,6 +168,10 @@ def forms() -> list[Form]:
         _form(rf"{DAY}\.? (?:of |de )?{_ANY_MONTH}(?:(?:,? ?| de ){_YEAR})?", calendar),
         _form(rf"{_MONTH}\.? (?:the )?{DAY}(?![.:]\d)(?:(?:, ?| ){_YEAR})?", calendar),
         _form(rf"{_MONTH},? (?:of )?{_YEAR}", calendar),
+        _form(rf"{_QUARTER},? (?:of )?{_YEAR}", _quarter),
+        _form(rf"(?:the )?{_QUARTER}(?! of)", _quarter, "in|during|since"),
+        _form("this quarter", _relative("quarter", 0)),
+        _form("last quarter", _relative("quarter", 1)),
         _form(rf"(?:{words.AGO_BEFORE}) (?=\d){COUNT} {_UNIT}", _ago),
         _form(rf"{COUNT} ?{_UNIT} ?(?:{words.AGO_AFTER})", _ago),
         _form(rf"(?:{words.LAST}) ?{COUNT} ?{_UNIT}", _last),

@@ -103,3 +103,7 @@ _UP_TO_TWENTIETH = (
 ORDINALS = {word: number for number, word in enumerate(_UP_TO_TWENTIETH.split(), 1)}
 ORDINALS |= {f"twenty {word}": number for number, word in enumerate(_UP_TO_NINTH.split(), 21)}
 ORDINALS |= {"thirtieth": 30, "thirty first": 31}
+QUARTERS = [
+    f"q{number}|{ordinal} quarter"
+    for number, ordinal in enumerate(("first", "second", "third", "fourth"), 1)
+]
