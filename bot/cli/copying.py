@@ -25,7 +25,10 @@ async def copy(settings: Settings, destination: str) -> None:
                 raise Refusal("Stopped. Nothing was copied.")
             status.update(f"Copying: {rows:,} rows")
 
-        async with opened(settings.database) as source, opened(location) as target:
+        async with (
+            opened(settings.database, migrate=False) as source,
+            opened(location, migrate=False) as target,
+        ):
             rows = await copy_database(source, target, report)
     tell(f"Copied {rows:,} rows. To use the copy, set BACKSCROLL_DATABASE to it.")
 

@@ -32,7 +32,7 @@ MOST_MESSAGES = 300
 # When no message has the words, a few near meanings may still suggest better ones.
 CLOSEST = 4
 MOST_COUNTS = 20
-MOST_MARKERS = 30
+MOST_MARKERS = 20
 # In tokens.
 LONGEST_MESSAGE = 400
 LONGEST_NEIGHBOUR = 80
@@ -145,7 +145,7 @@ class Toolbox:
         marked = [f"m{numbers[hit.message.key]}" for hit in hits if hit.message.key in numbers]
         shown = marked[:MOST_MARKERS]
         if others := len(hits) - len(shown):
-            shown.append(f"{'and ' * bool(shown)}{others} that you have above")
+            shown.append(f"and {others} more above" if shown else f"{others} that you have above")
         return " ".join(shown)
 
     async def _read(self, arguments: ReadArguments, budget: Budget) -> str:

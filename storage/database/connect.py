@@ -9,8 +9,8 @@ from storage.database.sqlite import SqliteDatabase
 
 
 @asynccontextmanager
-async def opened(location: str) -> AsyncIterator[Database]:
-    database = await open_database(location)
+async def opened(location: str, *, migrate: bool = True) -> AsyncIterator[Database]:
+    database = await (open_database if migrate else _connect)(location)
     try:
         yield database
     finally:

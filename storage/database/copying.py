@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 
-from storage.database import Database, Row, Sql, StorageError
+from storage.database import Database, Row, Sql, StorageError, migrations
 
 ROWS_BETWEEN_REPORTS = 500
 NOT_EMPTY = "The destination already holds data. Choose a new file or database."
@@ -28,6 +28,11 @@ async def copy_database(
 
 def _copy_tables(writing: Sql, reading: Sql, progress: Callable[[int], None]) -> int:
     writing.lock("copy")
+    # The copy keeps the source's format, so that the version which wrote it can still open it.
+    wanted = migrations.version(reading) or migrations.VERSION
+    if migrations.version(writing) not in (0, wanted):
+        raise StorageError(NOT_EMPTY)
+    migrations.migrate(writing, wanted)
     tables = sorted(writing.tables() - _NOT_COPIED)
     if any(writing.rows(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
         raise StorageError(NOT_EMPTY)
@@ -41,7 +46,7 @@ def _copy_tables(writing: Sql, reading: Sql, progress: Callable[[int], None]) ->
             copied += 1
             yield row
 
-    for table in tables:
+    for table in sorted(reading.tables().intersection(tables)):
         writing.load(table, rows_of(table))
     writing.resume_serial("conversations", "key")
     return copied

@@ -36,7 +36,7 @@ def rows_of(version, query):
         return sample.execute(query).fetchall()
 
 
-async def restore(version, location, monkeypatch, fill=lambda sql: None):
+async def restore(version, location, fill=lambda sql: None):
     """Leave the sample at `location`, as the release of that format would have it."""
     if "://" not in location:
         shutil.copy(FORMATS / f"{version}.sqlite", location)
@@ -46,18 +46,16 @@ async def restore(version, location, monkeypatch, fill=lambda sql: None):
             sql.load(table, rows_of(version, f"SELECT * FROM {table}"))
         sql.resume_serial("conversations", "key")
 
-    with monkeypatch.context() as earlier:
-        earlier.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS[:version])
-        earlier.setattr(migrations, "VERSION", version)
-        async with opened(location) as database:
-            if "://" in location:
-                await database.write(load)
-            await database.write(fill)
+    async with opened(location, migrate=False) as database:
+        if "://" in location:
+            await database.write(migrations.migrate, version)
+            await database.write(load)
+        await database.write(fill)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-async def test_it_opens_whole(version, location, tmp_path, monkeypatch):
-    await restore(version, location, monkeypatch)
+async def test_it_opens_whole(version, location, tmp_path):
+    await restore(version, location)
     backscroll = Installed(tmp_path, database=location)
     expected = export_of(version)
     channels = list(dict.fromkeys(line["conversation"] for line in expected))
@@ -87,7 +85,7 @@ async def test_nothing_that_a_model_wrote_is_asked_for_again(version, location, 
         return sorted(sql.rows("SELECT layer, number, items FROM segments"))
 
     before = []
-    await restore(version, location, monkeypatch, lambda sql: before.extend(segments(sql)))
+    await restore(version, location, lambda sql: before.extend(segments(sql)))
     async with FakeModel() as model:
         for name, value in {**DEFAULTS, **model.env, "BACKSCROLL_DATABASE": location}.items():
             monkeypatch.setenv(name, value)
@@ -121,7 +119,7 @@ async def test_migrating_it_gives_the_tables_of_a_new_database(version, tmp_path
         ("I am allergic to peanuts", "Nothing with peanuts."),
     ],
 )
-async def test_format_2_keeps_sources_in_other_conversations(location, monkeypatch, deleted, reply):
+async def test_format_2_keeps_sources_in_other_conversations(location, deleted, reply):
     def texts(sql):
         return {text for (text,) in sql.rows("SELECT text FROM messages")}
 
@@ -130,17 +128,17 @@ async def test_format_2_keeps_sources_in_other_conversations(location, monkeypat
         "SELECT c.id, m.id FROM messages m JOIN conversations c ON key = conversation"
         f" WHERE text = '{deleted}'",
     )
-    await restore(2, location, monkeypatch)
+    await restore(2, location)
     async with opened(location) as database:
         before = await database.read(texts)
         await Forgetting(database).erase(Address(conversation_id), Selection(ids=[message_id]))
         assert before - await database.read(texts) == {deleted, reply}
 
 
-async def test_format_2_keeps_what_a_server_and_a_person_chose(location, monkeypatch):
+async def test_format_2_keeps_what_a_server_and_a_person_chose(location):
     first = export_of(2)[0]
     space, ada = conversations.space_of(first["conversation"]), first["author_id"]
-    await restore(2, location, monkeypatch)
+    await restore(2, location)
     async with opened(location) as database:
         read = database.read
         assert await read(servers.sharing) == [space]
@@ -193,12 +191,20 @@ def add_old_chat(sql):
 @pytest.mark.parametrize(
     ("deleted", "replies_left"), [("1", [4]), ("3", [2, 6, 10, 12]), ("only read", [2, 4, 6, 12])]
 )
-async def test_a_deletion_in_format_1_takes_the_right_replies(
-    location, monkeypatch, deleted, replies_left
-):
-    await restore(1, location, monkeypatch, add_old_chat)
+async def test_a_deletion_in_format_1_takes_the_right_replies(location, deleted, replies_left):
+    await restore(1, location, add_old_chat)
     async with opened(location) as database:
         await Forgetting(database).erase(Address("terminal:old"), Selection(ids=[deleted]))
         conversation = await database.read(conversations.get, 9)
         left = await database.read(log.following, conversation, START, 99)
     assert [message.seq for message in left if message.kind == "bot"] == replies_left
+
+
+async def test_a_copy_leaves_a_backup_in_the_format_that_it_has(tmp_path):
+    shutil.copy(FORMATS / "1.sqlite", tmp_path / "backscroll.db")
+    assert (await Installed(tmp_path)("copy", "restored.db")).code == 0
+    for name in ("backscroll.db", "restored.db"):
+        async with opened(str(tmp_path / name), migrate=False) as database:
+            assert await database.read(migrations.version) == 1
+    listed = await Installed(tmp_path, database=tmp_path / "restored.db")("channels")
+    assert listed.out == (await Installed(tmp_path)("channels")).out != ""

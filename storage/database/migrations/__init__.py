@@ -23,12 +23,12 @@ def version(sql: Sql) -> int:
     return found
 
 
-def migrate(sql: Sql) -> None:
+def migrate(sql: Sql, to: int = VERSION) -> None:
     sql.lock("schema")
     current = version(sql)
     if current == 0:
         sql.create("CREATE TABLE backscroll_version (version INTEGER NOT NULL)")
         sql.run("INSERT INTO backscroll_version VALUES (0)")
-    for migration in MIGRATIONS[current:]:
+    for migration in MIGRATIONS[current:to]:
         migration(sql)
-    sql.run("UPDATE backscroll_version SET version = ?", VERSION)
+    sql.run("UPDATE backscroll_version SET version = ?", to)
