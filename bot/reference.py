@@ -11,7 +11,7 @@ from bot.commands import COMMANDS, configure, me, parsing, remember
 from bot.ingest import attachments, conversion
 from bot.ingest.files.reading import MAX_CHARACTERS
 from bot.settings import Settings, variable_name
-from memory.missed import MOST_MESSAGES
+from memory.catchup.missed import MOST_MESSAGES
 from memory.search.filters import LONGEST_QUERY
 from memory.types import TYPES
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 from datetime import UTC, tzinfo
 
 from memory.context import Context
-from memory.given import ABOUT_TOKENS, NOTES_TOKENS, given
+from memory.prompts.given import ABOUT_TOKENS, NOTES_TOKENS, given
+from memory.prompts.view import View
 from memory.recall import Recall
 from memory.scope import Scope
 from memory.search.scoped import Link
 from memory.types import RECALLING, choose, find_type
 from memory.types.base import Choice, MemoryType
-from memory.view import View
 from storage.conversations import Conversation
 from storage.database import Database
 from storage.messages.message import Message, StoredMessage

@@ -11,7 +11,7 @@ from benchmarks.recall.corpus import opened, store
 from benchmarks.recall.datasets import Line
 from memory.context import Quote
 from memory.manager import MemoryManager
-from memory.prompt import build_prompt
+from memory.prompts.prompt import build_prompt
 from memory.scope import Scope
 from memory.transcript import contained
 from memory.types import auto

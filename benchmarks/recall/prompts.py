@@ -12,7 +12,7 @@ from benchmarks.recall.datasets import Chat, Question, read_chats
 from benchmarks.recall.scoring import covered
 from memory.context import Quote
 from memory.manager import MemoryManager
-from memory.prompt import build_prompt
+from memory.prompts.prompt import build_prompt
 from memory.recall import Recall
 from memory.scope import Scope
 from memory.transcript import contained

@@ -10,8 +10,7 @@ from time import process_time
 
 from benchmarks.upkeep.fake import FakeModel
 from benchmarks.upkeep.rig import rig_for
-from memory import missed
-from memory.catchup import Recipient, catch_up
+from memory.catchup import Recipient, catch_up, missed
 from memory.scope import Scope
 from storage import clock, conversations
 from storage.conversations import Address

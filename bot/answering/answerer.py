@@ -21,9 +21,9 @@ from bot.runtime.services import Services
 from bot.tools.toolbox import Toolbox, whole_messages
 from memory.context import Quote
 from memory.model import ContextOverflow, Image, ModelError, Turn
+from memory.prompts.timeline import Markers
 from memory.recall import Query
 from memory.scope import Scope
-from memory.timeline import Markers
 from memory.types import auto
 from storage import conversations
 from storage.messages import questions

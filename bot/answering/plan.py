@@ -9,7 +9,7 @@ from bot.model.chat import ChatModel
 from bot.runtime.services import Services
 from memory.context import Context, Quote
 from memory.model import Image
-from memory.prompt import IMAGE_TOKENS, Prompt, build_prompt, fixed_cost
+from memory.prompts.prompt import IMAGE_TOKENS, Prompt, build_prompt, fixed_cost
 from memory.scope import Scope
 from memory.transcript import fitted
 from memory.types.base import Choice

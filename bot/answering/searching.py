@@ -6,7 +6,7 @@ from bot.limits.meter import tokens_of_tools
 from bot.tools.definitions import TOOLS
 from bot.tools.toolbox import Toolbox
 from memory.model import Tool, ToolCall, Turn
-from memory.prompt import tokens_of
+from memory.prompts.prompt import tokens_of
 from memory.search.errors import SearchError
 
 # In tokens. Each round sends all that came before again, so results are kept small.

@@ -16,10 +16,10 @@ from bot.tools.definitions import TOOLS
 from bot.tools.toolbox import Toolbox
 from bot.zones import default_zone
 from memory.model import Tool, ToolCall
+from memory.prompts.situation import channel_name
+from memory.prompts.timeline import Markers
 from memory.scope import Scope
 from memory.search.errors import SearchError
-from memory.situation import channel_name
-from memory.timeline import Markers
 from memory.transcript import block, contained
 from storage.database import StorageError
 

@@ -10,8 +10,8 @@ from bot.digests.daily import next_due
 from bot.digests.writing import Digester
 from bot.limits import access, scopes
 from bot.output.wording import moment
-from memory import missed
-from memory.missed import Missed
+from memory.catchup import missed
+from memory.catchup.missed import Missed
 from storage import clock, digests
 
 HOW_TO_SHARE = (

@@ -7,8 +7,8 @@ from operator import attrgetter
 from bot.commands.command import CommandCall
 from bot.ingest.conversion import new_message_of
 from bot.output.wording import counted
-from memory import missed
-from memory.missed import MOST_MESSAGES, Missed
+from memory.catchup import missed
+from memory.catchup.missed import MOST_MESSAGES, Missed
 from storage import clock
 from storage.messages import appending
 from storage.messages.appending import NewMessage

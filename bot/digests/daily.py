@@ -16,7 +16,7 @@ from bot.limits.scopes import scope_for
 from bot.runtime.services import Services
 from bot.runtime.tasks import logging_failure
 from bot.zones import zone_of
-from memory import missed
+from memory.catchup import missed
 from memory.scope import Scope
 from storage import clock, conversations, digests, leases
 from storage.conversations import Conversation

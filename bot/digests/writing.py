@@ -14,7 +14,7 @@ from bot.limits.meter import MeteredModel, Payer
 from bot.output.wording import counted, literal, moment, quoted
 from bot.runtime.services import Services
 from memory.catchup import CatchUp, Progress, Recipient, catch_up, cited_in
-from memory.missed import Missed
+from memory.catchup.missed import Missed
 from memory.scope import Scope
 from storage import people
 from storage.database import Sql

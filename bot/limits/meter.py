@@ -20,7 +20,7 @@ from bot.model.negotiation import Request
 from bot.runtime.queues import Queues
 from bot.settings import Settings
 from memory.model import ContextOverflow, ModelUnavailable, Tool, Turn
-from memory.prompt import tokens_of
+from memory.prompts.prompt import tokens_of
 from memory.tokens import count_tokens
 from storage import clock, usage
 from storage.database import Database, Sql, StorageError

@@ -13,6 +13,7 @@ from bot.tools.definitions import READ, SEARCH, ReadArguments, SearchArguments, 
 from memory.context import Quote
 from memory.model import ToolCall
 from memory.periods import Period, parse_period
+from memory.prompts.timeline import Markers, Timeline
 from memory.recall import Hit
 from memory.recall.words import fold
 from memory.scope import Scope
@@ -20,7 +21,6 @@ from memory.search.counting import counts_in_words
 from memory.search.reader import MessagePage, MessageReader, Results, SearchError
 from memory.search.requested import successors_in
 from memory.search.scoped import MessageCounts
-from memory.timeline import Markers, Timeline
 from memory.tokens import clip
 from memory.transcript import Budget, block, fitted
 from storage import clock

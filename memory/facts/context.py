@@ -3,11 +3,11 @@
 from memory.context import Context, Derived
 from memory.facts.lookup import related
 from memory.policy import Policy
-from memory.recent import last_exchanges
+from memory.prompts.recent import last_exchanges
+from memory.prompts.unsummarized import unsummarized
+from memory.prompts.view import View
 from memory.tokens import count_tokens
 from memory.transcript import MARKER_TOKENS, total_cost
-from memory.unsummarized import unsummarized
-from memory.view import View
 from storage import clock
 from storage.database import Sql
 from storage.messages import log

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from memory.prompts.situation import channel_name
 from memory.scope import Scope
 from memory.search.scoped import MessageCounts
-from memory.situation import channel_name
 
 
 def counts_in_words(scope: Scope, counts: MessageCounts, most: int) -> str:

@@ -7,13 +7,13 @@ from datetime import time, tzinfo
 from itertools import chain, pairwise
 
 from memory.context import Quote
+from memory.prompts.situation import NOT_LISTENING, hears_all, is_direct
+from memory.prompts.timeline import Markers, Timeline
 from memory.scope import Scope
 from memory.search import scoped
 from memory.search.counting import counts_in_words
 from memory.search.filters import NO_SUCH_CHANNEL, channels_named
 from memory.search.request import MessageRequest, read_request
-from memory.situation import NOT_LISTENING, hears_all, is_direct
-from memory.timeline import Markers, Timeline
 from memory.tokens import count_tokens
 from memory.transcript import MARKER_TOKENS, Budget, cost, fitted, total_cost
 from storage import clock, people

@@ -1,11 +1,11 @@
 """A summary with the turns that follow it, which both summary types give."""
 
 from memory.context import Context
-from memory.recent import newest_that_fit
+from memory.prompts.recent import newest_that_fit
+from memory.prompts.unsummarized import unsummarized
+from memory.prompts.view import View
 from memory.summaries.reading import summary_cost, whole_summary
 from memory.transcript import total_cost
-from memory.unsummarized import unsummarized
-from memory.view import View
 from storage.database import Sql
 from storage.derived import segments, summaries
 

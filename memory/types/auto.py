@@ -2,12 +2,12 @@ from itertools import takewhile
 
 from memory.context import Context, Derived, Quote
 from memory.policy import Policy
+from memory.prompts.recent import newest_that_fit
+from memory.prompts.view import View
 from memory.recall.question import leans_on_recent_talk
-from memory.recent import newest_that_fit
 from memory.summaries.reading import latest_summary, summary_cost
 from memory.transcript import Budget, total_cost
 from memory.types.base import MemoryType, Size
-from memory.view import View
 from storage import clock
 from storage.database import Sql
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from memory.context import Context
 from memory.policy import Policy
-from memory.view import View
+from memory.prompts.view import View
 
 
 class Size(NamedTuple):

@@ -1,6 +1,6 @@
 from memory.context import Context
+from memory.prompts.view import View
 from memory.types.base import MemoryType
-from memory.view import View
 
 
 async def gather(view: View) -> Context:

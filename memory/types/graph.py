@@ -1,7 +1,7 @@
 from memory.context import Context
 from memory.facts.context import facts_and_turns, upkeep
+from memory.prompts.view import View
 from memory.types.base import MemoryType, Size
-from memory.view import View
 
 
 async def gather(view: View) -> Context:

@@ -1,8 +1,8 @@
 from memory.context import Context
 from memory.policy import Policy
+from memory.prompts.view import View
 from memory.summaries.context import LAG_TOKENS, summary_and_turns
 from memory.types.base import MemoryType, Size
-from memory.view import View
 
 
 async def gather(view: View) -> Context:

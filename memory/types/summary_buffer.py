@@ -1,8 +1,8 @@
 from memory.context import Context
 from memory.policy import Policy
+from memory.prompts.view import View
 from memory.summaries.context import summary_and_turns
 from memory.types.base import MemoryType, Size
-from memory.view import View
 
 # On top of SIZE, which is for the messages.
 SUMMARY_TOKENS = 500

@@ -1,7 +1,7 @@
 from memory.context import Context
+from memory.prompts.view import View
 from memory.transcript import total_cost
 from memory.types.base import MemoryType, Size
-from memory.view import View
 
 
 async def gather(view: View) -> Context:

@@ -5,7 +5,7 @@ import pytest
 
 from memory.context import Quote
 from memory.manager import MemoryManager
-from memory.prompt import build_prompt
+from memory.prompts.prompt import build_prompt
 from memory.recall import Recall
 from memory.scope import Scope
 from memory.search.reader import MessageReader

@@ -13,7 +13,7 @@ from memory.erasure.forgetting import Forgetting
 from memory.facts import known_facts
 from memory.leases import Leases
 from memory.manager import MemoryManager
-from memory.prompt import build_prompt
+from memory.prompts.prompt import build_prompt
 from memory.recall import Recall
 from memory.scope import Scope
 from memory.tokens import count_tokens

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from memory.asking import pieces, shared_out
 from memory.context import Quote
-from memory.prompt import build_prompt, fixed_cost
+from memory.prompts.prompt import build_prompt, fixed_cost
 from memory.summaries.tree import FAN_OUT, next_family
 from memory.tokens import count_tokens
 from storage.derived.segments import Segment, Stretch

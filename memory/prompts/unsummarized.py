@@ -5,8 +5,8 @@ from heapq import merge
 from itertools import chain, islice
 
 from memory.context import Quote
+from memory.prompts.view import View
 from memory.transcript import Budget, fitted
-from memory.view import View
 from storage.conversations import Conversation
 from storage.database import Sql
 from storage.derived import segments

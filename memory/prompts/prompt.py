@@ -11,8 +11,14 @@ from typing import Literal
 
 from memory.context import Context, Quote
 from memory.model import Image, Turn
-from memory.situation import LONGEST_SITUATION, channel_name, completeness, is_direct, situation
-from memory.timeline import Markers, Timeline
+from memory.prompts.situation import (
+    LONGEST_SITUATION,
+    channel_name,
+    completeness,
+    is_direct,
+    situation,
+)
+from memory.prompts.timeline import Markers, Timeline
 from memory.tokens import clip, count_tokens
 from memory.transcript import block, contained, cost, heading, line
 from storage import clock

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 
-from memory import recent
 from memory.context import Quote
+from memory.prompts import recent
 from memory.recall import Query, Recall
 from memory.scope import Scope
 from storage.conversations import Conversation

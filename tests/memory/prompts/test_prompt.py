@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memory.context import Context, Quote
-from memory.prompt import build_prompt, fixed_cost
+from memory.prompts.prompt import build_prompt, fixed_cost
 from memory.transcript import cost, fitted, total_cost
 from storage.clock import HOUR
 from storage.messages.message import StoredMessage

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, tzinfo
 
 from memory.context import Quote
+from memory.prompts.situation import channel_name
 from memory.scope import Scope
-from memory.situation import channel_name
 from memory.transcript import heading, line
 from storage import clock
 from storage.messages.message import Message, MessageKey

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from memory.context import Context, Quote
-from memory.notes import notes_that_fit
-from memory.prompt import POINTER_TOKENS
+from memory.prompts.notes import notes_that_fit
+from memory.prompts.prompt import POINTER_TOKENS
+from memory.prompts.situation import NOT_LISTENING, hears_all
+from memory.prompts.view import View
 from memory.search import scoped
 from memory.search.requested import COVERAGE_TOKENS, Requested, requested, successors_in
 from memory.search.scoped import Link
-from memory.situation import NOT_LISTENING, hears_all
 from memory.transcript import MARKER_TOKENS, Budget, fitted, total_cost
-from memory.view import View
 from storage.database import Sql
 from storage.messages import log
 from storage.messages.message import START, Message, MessageKey, StoredMessage
