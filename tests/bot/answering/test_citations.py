@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.answering.citations import Citations
 from memory.scope import Scope
-from tests.memory.test_prompt import message
+from tests.memory.prompts.test_prompt import message
 
 LINK = "https://discord.com/channels/1/2/7"
 
