@@ -12,7 +12,6 @@ from memory.transcript import block
 FRAME_TOKENS = 40
 # Token counts are estimates.
 USABLE_SHARE = 0.9
-SMALLEST_WINDOW = 512
 WHOSE_WORDS = "What was forwarded, previewed or attached is not the speaker's own words."
 
 _BLOCK_TAG = re.compile(r"</?memory[^<>]{0,40}>")

@@ -1,5 +1,6 @@
 """What a memory type puts before the model."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from memory.scope import Scope
 from storage.messages.message import Message, MessageKey
-from storage.messages.spans import Span
+from storage.messages.spans import Span, covering
 
 
 class Quote(NamedTuple):
@@ -57,13 +58,9 @@ class Context:
 
     def spans(self) -> list[Span]:
         """Covers every stored message that the context holds or was derived from."""
-        spans: list[Span] = []
-        previous_seq = None
-        messages = (quote.message for quote in self.quotes() if quote is not self.about)
-        for seq, time in sorted((m.key.seq, m.time) for m in messages if m.key):
-            if seq - 1 == previous_seq and time >= spans[-1][1]:
-                spans[-1] = (spans[-1][0], time)
-            else:
-                spans.append((time, time))
-            previous_seq = seq
+        by_conversation = defaultdict(list)
+        for quote in self.quotes():
+            if quote is not self.about:
+                by_conversation[quote.message.conversation].append(quote.message)
+        spans = [span for messages in by_conversation.values() for span in covering(messages)]
         return spans + [span for item in (*self.summary, *self.facts) for span in item.spans]

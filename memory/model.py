@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+SMALLEST_WINDOW = 512
+"""In tokens. No model has less, so a request within it has not overflowed."""
+
 
 @dataclass(frozen=True, slots=True)
 class Image:

@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 from statistics import mean
 
-from memory.erasure.repeats import Wording
+from memory.erasure.repeats import ReplyWording
 
 TRIALS = 300
 SHOWN = 20
@@ -34,12 +34,12 @@ def measure(path: Path) -> tuple[float, float, float]:
             place: chance.choice(chance.choice(others))[1]["question"] for place in range(SHOWN)
         }
         (context, qa), (_, reply) = chance.sample(own, 2)
-        false.append(len(Wording(reply["question"], qa["question"]).sources(shown)))
+        false.append(len(ReplyWording(reply["question"], qa["question"]).sources(shown)))
         start, answer = qa["answers"][0]["answer_start"], qa["answers"][0]["text"]
         shown[SHOWN] = context[max(start - AROUND, 0) : start + len(answer) + AROUND]
-        found.append(SHOWN in Wording(answer, qa["question"]).sources(shown))
+        found.append(SHOWN in ReplyWording(answer, qa["question"]).sources(shown))
         wordy = f"{answer}. {reply['question']}"
-        found_in_more.append(SHOWN in Wording(wordy, qa["question"]).sources(shown))
+        found_in_more.append(SHOWN in ReplyWording(wordy, qa["question"]).sources(shown))
     return mean(false), mean(found), mean(found_in_more)
 
 

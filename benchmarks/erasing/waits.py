@@ -104,7 +104,7 @@ async def main(location: str) -> None:
 
         print("| Meanwhile | Processor time | Longest write | Median reply | Longest reply |")
         await other.beside("nothing", lambda: asyncio.sleep(3))
-        await other.beside("10,000 imported replies are traced", forgetting.catch_up)
+        await other.beside("10,000 imported replies are traced", forgetting.finish_pending)
         await other.beside("30 messages are deleted", one_by_one)
         await other.beside(
             "100,000 are erased", lambda: forgetting.erase(LARGE, Selection(author_id="ada"))

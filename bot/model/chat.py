@@ -23,13 +23,13 @@ from bot.model.providers import RequestOptions
 from bot.model.thinking import LIKELY_TO_OMIT_OPENING, ThinkFilter
 from bot.model.tool_text import ToolSyntaxFilter, for_last_round
 from bot.settings import Settings
-from memory.model import ModelError, ModelUnavailable, Tool, Turn
+from memory.model import SMALLEST_WINDOW, ModelError, ModelUnavailable, Tool, Turn
 from memory.tokens import clip, count_tokens
 
 if TYPE_CHECKING:
     from bot.model.backend import Backend
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 # Our count can be twice a model's own, so only past that has a server ignored the cap.
 CAP_SLACK = 2
@@ -38,8 +38,6 @@ CAP_SLACK = 2
 _TIMEOUTS_PER_ANSWER = 10
 # Starting a request takes a millisecond or two, so a burst is spread over turns of the loop.
 _STARTS_AT_ONCE = 8
-# No model's window is smaller than this, so a request within it has not overflowed.
-_SMALLEST_WINDOW = 512
 
 
 @dataclass(slots=True)
@@ -54,7 +52,7 @@ class Usage:
     """The cap ended the answer."""
 
 
-class _Meter:
+class _TokenCounter:
     """Counts text in runs, since rounding up every small chunk would overcharge."""
 
     def __init__(self, settled: int) -> None:
@@ -139,7 +137,7 @@ class ChatModel:
                         yield event
                 return
             except _UnusableCall:
-                log.debug("%s made a tool call that cannot be run.", self.name)
+                logger.debug("%s made a tool call that cannot be run.", self.name)
         raise ModelError(EMPTY)
 
     async def close(self) -> None:
@@ -151,7 +149,7 @@ class ChatModel:
     ) -> AsyncGenerator[AnswerEvent]:
         thoughts = ThinkFilter(presume_open=self._omits_think_opening)
         syntax = ToolSyntaxFilter(tool_names)
-        meter, counted = _Meter(usage.received_tokens), usage.tokens or 0
+        counter, counted = _TokenCounter(usage.received_tokens), usage.tokens or 0
         allowed = request.max_tokens + request.brief * self.thinking_tokens
         limit = usage.received_tokens + CAP_SLACK * allowed
         shown, ending, called = "", None, None
@@ -166,7 +164,7 @@ class ChatModel:
                     called = event.turn
                 else:
                     room = limit - usage.received_tokens
-                    usage.received_tokens = meter.add(event.text)
+                    usage.received_tokens = counter.add(event.text)
                     overran = usage.received_tokens > limit
                     was_closed = thoughts.closed_unopened
                     text = "" if isinstance(event, Reasoning) else event.text
@@ -222,13 +220,13 @@ class ChatModel:
                 return
             except Exception as exception:
                 failure = Failure.of(exception)
-                log.debug("%s failed: %s, HTTP %s", self.name, type(exception), failure.status)
+                logger.debug("%s failed: %s, HTTP %s", self.name, type(exception), failure.status)
             # The error is raised outside the handler, so no traceback holds the server's words.
             if final := failure if answering else negotiation.concede(failure):
                 raise final.explain(
                     had_images=any(turn.images for turn in turns),
                     answering=answering,
-                    could_shrink=request.prompt_tokens + request.max_tokens > _SMALLEST_WINDOW,
+                    could_shrink=request.prompt_tokens + request.max_tokens > SMALLEST_WINDOW,
                 )
 
     async def _request(

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from bot.model.backend import Backend
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 DEFAULT_CONTEXT_TOKENS = 4_096
 MAX_THINKING_TOKENS = 4_096
@@ -106,7 +106,9 @@ class Abilities:
 
     def refuse(self, features: set[str]) -> None:
         for feature in sorted(features - self.refused):
-            log.info("%s refused this, so it is no longer sent: %s.", self.backend.model, feature)
+            logger.info(
+                "%s refused this, so it is no longer sent: %s.", self.backend.model, feature
+            )
         self.refused |= features
 
     def note_server(self, served_by: str | None) -> None:
@@ -122,7 +124,7 @@ class Abilities:
         """Behind a custom URL, the default name may reach a local server that takes any name."""
         if self.profile and self.backend.custom_server and self.backend.model == DEFAULT_MODEL:
             self.profile = {}
-            log.warning(
+            logger.warning(
                 "The model server does not seem to run %s, so its window is taken to be %s tokens. "
                 "Set BACKSCROLL_MODEL and BACKSCROLL_CONTEXT_TOKENS.",
                 DEFAULT_MODEL,

@@ -36,79 +36,81 @@ def _without_none(**parameters: object) -> Parameters:
     return {name: value for name, value in parameters.items() if value is not None}
 
 
-def _response_format(call: RequestOptions) -> Parameters | None:
-    if call.schema is None:
+def _response_format(request: RequestOptions) -> Parameters | None:
+    if request.schema is None:
         return None
-    schema = {"name": "answer", "strict": True, "schema": call.schema}
+    schema = {"name": "answer", "strict": True, "schema": request.schema}
     return {"type": "json_schema", "json_schema": schema}
 
 
-def _common(call: RequestOptions) -> Parameters:
-    return _without_none(max_tokens=call.max_tokens, temperature=call.temperature)
+def _common(request: RequestOptions) -> Parameters:
+    return _without_none(max_tokens=request.max_tokens, temperature=request.temperature)
 
 
-def _openai_responses(call: RequestOptions) -> Parameters:
-    schema = {"type": "json_schema", "name": "answer", "strict": True, "schema": call.schema}
-    return _common(call) | _without_none(
-        reasoning_effort=call.reasoning_effort,
-        text={"format": schema} if call.schema else None,
+def _openai_responses(request: RequestOptions) -> Parameters:
+    schema = {"type": "json_schema", "name": "answer", "strict": True, "schema": request.schema}
+    return _common(request) | _without_none(
+        reasoning_effort=request.reasoning_effort,
+        text={"format": schema} if request.schema else None,
         # OpenAI keeps nothing, so the reasoning travels with the tool calls, encrypted.
         store=False,
-        include=["reasoning.encrypted_content"] if call.tools else None,
+        include=["reasoning.encrypted_content"] if request.tools else None,
     )
 
 
-def _openai(call: RequestOptions) -> Parameters:
-    if call.responses_api:
-        return _openai_responses(call)
+def _openai(request: RequestOptions) -> Parameters:
+    if request.responses_api:
+        return _openai_responses(request)
     # Sent as they stand: LangChain would rename the cap, and parse a schema's answer on its own.
     body = _without_none(
-        temperature=call.temperature,
-        reasoning_effort=call.reasoning_effort,
-        response_format=_response_format(call),
+        temperature=request.temperature,
+        reasoning_effort=request.reasoning_effort,
+        response_format=_response_format(request),
     )
-    body["max_tokens" if call.old_cap_name else "max_completion_tokens"] = call.max_tokens
-    return {"extra_body": body, "stream_usage": call.ask_for_usage}
+    body["max_tokens" if request.old_cap_name else "max_completion_tokens"] = request.max_tokens
+    return {"extra_body": body, "stream_usage": request.ask_for_usage}
 
 
-def _anthropic(call: RequestOptions) -> Parameters:
+def _anthropic(request: RequestOptions) -> Parameters:
     # LangChain's own `reasoning_effort` would also turn thinking on.
     output = _without_none(
-        format={"type": "json_schema", "schema": call.schema} if call.schema else None,
-        effort=call.reasoning_effort,
+        format={"type": "json_schema", "schema": request.schema} if request.schema else None,
+        effort=request.reasoning_effort,
     )
-    return _common(call) | _without_none(output_config=output or None)
+    return _common(request) | _without_none(output_config=output or None)
 
 
-def _gemini(call: RequestOptions) -> Parameters:
+def _gemini(request: RequestOptions) -> Parameters:
     # Gemini 2 knows only budgets, and no level turns thinking off.
-    effort = call.reasoning_effort
-    budgets = {"none": 0} | ({"low": 512} if call.model.startswith("gemini-2") else {})
+    effort = request.reasoning_effort
+    budgets = {"none": 0} | ({"low": 512} if request.model.startswith("gemini-2") else {})
     return _without_none(
         thinking_budget=budgets.get(effort or ""),
         thinking_level=None if effort in budgets else effort,
-        max_output_tokens=call.max_tokens,
-        temperature=call.temperature,
-        response_mime_type="application/json" if call.schema else None,
-        response_json_schema=call.schema,
+        max_output_tokens=request.max_tokens,
+        temperature=request.temperature,
+        response_mime_type="application/json" if request.schema else None,
+        response_json_schema=request.schema,
     )
 
 
-def _groq(call: RequestOptions) -> Parameters:
-    return _common(call) | _without_none(
-        response_format=_response_format(call), reasoning_effort=call.reasoning_effort
+def _groq(request: RequestOptions) -> Parameters:
+    return _common(request) | _without_none(
+        response_format=_response_format(request), reasoning_effort=request.reasoning_effort
     )
 
 
-def _ollama(call: RequestOptions) -> Parameters:
+def _ollama(request: RequestOptions) -> Parameters:
     # Without num_ctx, Ollama silently cuts the prompt to its own default window.
     options = _without_none(
-        num_predict=call.max_tokens, num_ctx=call.context_tokens, temperature=call.temperature
+        num_predict=request.max_tokens,
+        num_ctx=request.context_tokens,
+        temperature=request.temperature,
     )
-    effort = call.reasoning_effort or ""
-    least = "low" if "gpt-oss" in call.model else False  # That model ignores False.
+    effort = request.reasoning_effort or ""
+    least = "low" if "gpt-oss" in request.model else False  # That model ignores False.
     reasoning = {"": None, "none": least, SHOW_REASONING: True}.get(effort, effort)
-    return _without_none(options=options, format=call.schema, reasoning=reasoning)
+    return _without_none(options=options, format=request.schema, reasoning=reasoning)
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +129,10 @@ class Provider:
         if self is OPENAI and not (settings.openai_api_key or settings.openai_base_url):
             return "No model is set. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server."
         if self.extra and not find_spec(f"langchain_{self.name}"):
-            return f'The {self.extra} extra is missing. Run: pip install -e ".[{self.extra}]"'
+            return (
+                f"The {self.extra} extra is missing. In a checkout, run pip install -e "
+                f'".[{self.extra}]"; otherwise install Backscroll again with [{self.extra}].'
+            )
         if self.keys and not any(map(os.environ.get, self.keys)):
             return f"The model has no key. Set {self.keys[0]}."
         return None

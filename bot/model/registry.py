@@ -12,7 +12,7 @@ from bot.settings import Settings, SettingsError
 if TYPE_CHECKING:
     from langchain.embeddings import Embeddings
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class Models:
@@ -64,6 +64,6 @@ class Models:
         except ImportError:
             problem = f"Install LangChain's package for {provider.name} to use this model."
         except Exception as error:
-            log.error("Setting up %s raised %s.", name, type(error).__name__)
+            logger.error("Setting up %s raised %s.", name, type(error).__name__)
             problem = f"The model could not be set up. Check its name and {provider.name}'s keys."
         return ChatModel(name, self._settings, problem)

@@ -20,7 +20,7 @@ async def maintained(services: Services) -> AsyncIterator[Tasks]:
     await logging_failure(expire(services))
     tasks.repeat(services.leases.renew, RENEWAL_SECONDS)
     tasks.repeat(services.database.scrub, SCRUB_SECONDS)
-    tasks.repeat(services.forgetting.catch_up, SCRUB_SECONDS)
+    tasks.repeat(services.forgetting.finish_pending, SCRUB_SECONDS)
     tasks.repeat(lambda: expire(services), RETENTION_SECONDS)
     try:
         yield tasks

@@ -3,14 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from memory.asking import (
-    SMALLEST_WINDOW,
-)
 from memory.catchup.abridging import stored_summaries
 from memory.catchup.lines import Recipient
 from memory.catchup.markers import cited_in
 from memory.catchup.writing import LARGEST_PART, DigestWriter, Progress
-from memory.model import BackgroundModel, ContextOverflow, ModelError
+from memory.model import SMALLEST_WINDOW, BackgroundModel, ContextOverflow, ModelError
 from memory.scope import Scope
 from storage import conversations
 from storage.database import Database, Sql

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from uuid import uuid4
 
 from memory.erasure import policy
-from memory.erasure.policy import Progress
+from memory.erasure.policy import ErasureProgress
 from memory.erasure.tracing import Tracer
 from memory.scope import Scope
 from storage import clock, conversations, memberships, people
@@ -85,7 +85,7 @@ class Forgetting:
             if not await self._resume(names):
                 await asyncio.sleep(WAIT_SECONDS)
 
-    async def catch_up(self) -> None:
+    async def finish_pending(self) -> None:
         """Finish the erasures that a crash cut short, and trace the replies that need it."""
         await self._resume(await self._database.read(pending.erasures))
         for key in await self._database.read(untraced.conversation_keys):
@@ -127,7 +127,7 @@ class Forgetting:
         finally:
             self._requests.discard(name)
 
-    async def _change(self, change: Callable[[Sql, str], Progress]) -> None:
+    async def _change(self, change: Callable[[Sql, str], ErasureProgress]) -> None:
         with self._request() as name:
             while (progress := await self._database.write(change, name)).state == "untraced":
                 await self._tracer.trace(progress.conversation)
@@ -153,7 +153,7 @@ class Forgetting:
                 resumed = True
         return resumed
 
-    async def _finish(self, name: str, progress: Progress | None = None) -> Receipt:
+    async def _finish(self, name: str, progress: ErasureProgress | None = None) -> Receipt:
         progress = progress or await self._database.write(policy.work, name)
         receipt = progress.receipt
         while progress.state != "done":
@@ -170,7 +170,7 @@ def _name_in(conversation: Conversation, request: str) -> str:
     return f"{request} {conversation.key}"
 
 
-def _erase(sql: Sql, address: Address, selection: Selection, name: str) -> Progress:
+def _erase(sql: Sql, address: Address, selection: Selection, name: str) -> ErasureProgress:
     return policy.erase(sql, conversations.enter(sql, address).key, selection, name)
 
 

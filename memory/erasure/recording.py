@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memory.context import Context, Derived, Quote
-from memory.erasure.repeats import Wording
+from memory.erasure.repeats import ReplyWording
 from storage.messages.message import Message, MessageKey
 from storage.messages.untraced import Leads
 
@@ -13,7 +13,7 @@ def sources_of(
 ) -> tuple[set[MessageKey], Leads]:
     """The messages that it took from, and where to look for those behind a summary or a fact."""
     names = {question.label, *(quote.message.label for quote in quotes)}
-    wording = Wording(reply, question.text, names)
+    wording = ReplyWording(reply, question.text, names)
     texts: dict[MessageKey, str] = {}
     for message, text in sorted(quotes, key=lambda quote: quote.message.position):
         if key := message.key:
@@ -35,6 +35,6 @@ def sources_of(
     return wording.sources(texts, replies) | stated | (pointed_at - replies), leads
 
 
-def _taken(wording: Wording, derived: Sequence[Derived]) -> list[Derived]:
+def _taken(wording: ReplyWording, derived: Sequence[Derived]) -> list[Derived]:
     texts = {place: item.text for place, item in enumerate(derived)}
     return [derived[place] for place in wording.sources(texts, derived=True)]

@@ -42,8 +42,8 @@ _POLITE_ENDING = re.compile(
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|[\n。！？]")
 
 
-class Wording:
-    """That of one reply. Words of its question and people's `names` are taken from no text."""
+class ReplyWording:
+    """The words of one reply. Those of its question, and people's `names`, have no source."""
 
     def __init__(self, reply: str, question: str = "", names: Iterable[str] = ()) -> None:
         text, self._stems = folded(reply), _Stems()
@@ -158,7 +158,7 @@ def parts(text: str) -> list[str]:
 
 
 def rare_parts(text: str) -> set[str]:
-    """Enough to find a reply's likely sources in a long history, for `Wording` to judge."""
+    """Enough to find a reply's likely sources in a long history, for `ReplyWording` to judge."""
     codes, stems = Codes(text), _Stems()
     words = {word for word in _words(folded(text)) if rarity(stems[word]) == RARE}
     return words | codes.numbers | codes.keys | codes.passwords

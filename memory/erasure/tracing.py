@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 from weakref import WeakValueDictionary
 
-from memory.erasure.repeats import Wording, parts, rare_parts
+from memory.erasure.repeats import ReplyWording, parts, rare_parts
 from memory.summaries import reading
 from storage import conversations
 from storage.conversations import Conversation
@@ -102,7 +102,7 @@ def _sources(
             held += [m for span in leads.spans for m in untraced.latest_in(sql, there, span)]
             held += log.by_seqs(sql, there, list(far.get(key, {}).get(reply.seq, ())))
         names = {message.label for message in (*asked, *held)}
-        wording = Wording(reply.text, "".join(question.text for question in asked), names)
+        wording = ReplyWording(reply.text, "".join(question.text for question in asked), names)
         for span in leads.summary_spans:
             held += _under_summaries(sql, conversation, wording, span)
         held.sort(key=lambda message: message.position)
@@ -118,7 +118,7 @@ def _sources(
 
 
 def _under_summaries(
-    sql: Sql, conversation: Conversation, wording: Wording, span: Span
+    sql: Sql, conversation: Conversation, wording: ReplyWording, span: Span
 ) -> list[StoredMessage]:
     """Follows the reply's words down from the summaries of `span`, to the messages under them."""
     layer, after = summaries.layer_of(conversation), (span[0], 0)

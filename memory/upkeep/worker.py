@@ -12,9 +12,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from memory.asking import SMALLEST_WINDOW
 from memory.leases import Leases
-from memory.model import BackgroundModel, ContextOverflow, ModelError, ModelUnavailable
+from memory.model import (
+    SMALLEST_WINDOW,
+    BackgroundModel,
+    ContextOverflow,
+    ModelError,
+    ModelUnavailable,
+)
 from memory.policy import Policy
 from memory.types.base import Choice
 from memory.upkeep import planning

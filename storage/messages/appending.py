@@ -148,7 +148,7 @@ def _upsert_authors(sql: Sql, space: str, new_messages: Sequence[NewMessage]) ->
     known = people.find(sql, space, list(latest))
     names = {(person.id, person.name) for person in known.values()}
     # Otherwise namesakes in two channels could take one label, and two batches could deadlock.
-    if len(latest) > 1 or any((d.author_id, d.author) not in names for d in latest.values()):
+    if len(latest) > 1 or any((new.author_id, new.author) not in names for new in latest.values()):
         sql.lock(f"people of {space}")
     for author_id, new in latest.items():
         is_bot = new.kind == "bot"

@@ -8,22 +8,22 @@ from typing import NamedTuple
 from storage import conversations
 from storage.database import Sql
 from storage.messages import log
-from storage.messages.erasing import Query, Selection
+from storage.messages.erasing import Selection, SqlQuery
 from storage.messages.message import StoredMessage
 
 
-def of_seqs(key: int, seqs: list[int]) -> Query:
-    return Query(
+def of_seqs(key: int, seqs: list[int]) -> SqlQuery:
+    return SqlQuery(
         "SELECT conversation, seq FROM messages WHERE conversation = ? AND seq IN ?", [key, seqs]
     )
 
 
-def with_replies(messages: Query, erasure: str = "") -> Query:
+def with_replies(messages: SqlQuery, erasure: str = "") -> SqlQuery:
     """Adds the replies that came of them, at any remove and in any conversation.
 
     It goes no further where it meets the queue of `erasure`, which will be followed in its turn.
     """
-    return Query(
+    return SqlQuery(
         f"""WITH RECURSIVE going (conversation, seq) AS (
             {messages.text}
             UNION SELECT u.conversation, u.seq FROM ({messages.text}) AS given
@@ -41,9 +41,9 @@ def with_replies(messages: Query, erasure: str = "") -> Query:
     )
 
 
-def made_only_from(messages: Query, before: int) -> Query:
+def made_only_from(messages: SqlQuery, before: int) -> SqlQuery:
     """The replies that came of them, and of nothing that is stored and as new as `before`."""
-    return Query(
+    return SqlQuery(
         f"""SELECT s.conversation, s.seq FROM ({messages.text}) AS given CROSS JOIN reply_sources s
         WHERE s.source_conversation = given.conversation AND s.source_seq = given.seq
         AND s.conversation = given.conversation AND NOT EXISTS (
@@ -88,5 +88,5 @@ def preview(sql: Sql, keys: list[int], selection: Selection, sample: int) -> Pre
     return Preview(counts[False], counts[True], elsewhere, latest[::-1])
 
 
-def _union(first: Query, second: Query) -> Query:
-    return Query(f"{first.text} UNION {second.text}", [*first.parameters, *second.parameters])
+def _union(first: SqlQuery, second: SqlQuery) -> SqlQuery:
+    return SqlQuery(f"{first.text} UNION {second.text}", [*first.parameters, *second.parameters])

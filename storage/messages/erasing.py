@@ -12,7 +12,7 @@ from storage.messages.log import Erasure
 from storage.messages.message import StoredMessage
 
 
-class Query(NamedTuple):
+class SqlQuery(NamedTuple):
     text: str
     parameters: Sequence[object]
 
@@ -27,7 +27,7 @@ class Selection:
     before: int | None = None
     """Selects messages that have grown old. As nobody took them back, later replies stay."""
 
-    def stored(self, keys: list[int]) -> Query:
+    def stored(self, keys: list[int]) -> SqlQuery:
         """A query for the conversation and seq of each, in the conversations of `keys`."""
         return _where(
             "SELECT conversation, seq FROM messages WHERE erased_in_epoch IS NULL",
@@ -40,7 +40,7 @@ class Selection:
             },
         )
 
-    def unstored(self, keys: list[int], columns: str = "conversation, seq") -> Query:
+    def unstored(self, keys: list[int], columns: str = "conversation, seq") -> SqlQuery:
         """The same for the sources that are not in the log. They never grow old."""
         return _where(
             f"SELECT {columns} FROM unstored_sources WHERE {self.before is None}",
@@ -58,9 +58,9 @@ def _among(keys: list[int]) -> dict[str, object]:
     return {"conversation = ?": keys[0]} if len(keys) == 1 else {"conversation IN ?": keys}
 
 
-def _where(start: str, conditions: dict[str, object]) -> Query:
+def _where(start: str, conditions: dict[str, object]) -> SqlQuery:
     given = {condition: value for condition, value in conditions.items() if value is not None}
-    return Query(" AND ".join([start, *given]), list(given.values()))
+    return SqlQuery(" AND ".join([start, *given]), list(given.values()))
 
 
 class Receipt(NamedTuple):

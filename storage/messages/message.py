@@ -33,7 +33,7 @@ class Message:
     kind: Kind
     text: str
     attached: str
-    """The text of its files."""
+    """What came with it, such as files and forwards; see `attached.py`."""
     thread: str | None
     reply_to: str | None
     addressed: bool

@@ -11,14 +11,14 @@ from typing import NamedTuple
 from storage import clock
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.messages.erasing import Query, Selection
+from storage.messages.erasing import Selection, SqlQuery
 
 # These bound one transaction. Messages that lie far apart each cost a block of the search index.
 MOST_AT_ONCE = 100
 WIDEST_STRETCH = 2_000
 
 
-class Part(NamedTuple):
+class ErasurePart(NamedTuple):
     erasure: str
     number: int
     conversation: int
@@ -51,27 +51,27 @@ def erasures(sql: Sql, key: int | None = None) -> list[str]:
     return [erasure for (erasure,) in rows]
 
 
-def first_part(sql: Sql, erasure: str) -> Part | None:
+def first_part(sql: Sql, erasure: str) -> ErasurePart | None:
     rows = sql.rows(
         "SELECT number, conversation, selection, began, last_seq, selected FROM erasure_parts"
         " WHERE erasure = ? ORDER BY number LIMIT 1",
         erasure,
     )
     for number, key, selection, *rest in rows:
-        return Part(erasure, number, key, Selection(**json.loads(selection)), *rest)
+        return ErasurePart(erasure, number, key, Selection(**json.loads(selection)), *rest)
     return None
 
 
-def mark_selected(sql: Sql, part: Part) -> None:
+def mark_selected(sql: Sql, part: ErasurePart) -> None:
     statement = "UPDATE erasure_parts SET selected = 1 WHERE erasure = ? AND number = ?"
     sql.run(statement, part.erasure, part.number)
 
 
-def drop(sql: Sql, part: Part) -> None:
+def drop(sql: Sql, part: ErasurePart) -> None:
     sql.run("DELETE FROM erasure_parts WHERE erasure = ? AND number = ?", part.erasure, part.number)
 
 
-def next_selected(sql: Sql, part: Part) -> list[int]:
+def next_selected(sql: Sql, part: ErasurePart) -> list[int]:
     """The seqs of its next messages. The index that finds them loses each as it is erased."""
     text, parameters = part.selection.stored([part.conversation])
     if part.selection.ids is None:
@@ -88,7 +88,7 @@ def enqueue(sql: Sql, erasure: str, key: int, seqs: Sequence[int]) -> None:
     )
 
 
-def enqueue_found(sql: Sql, erasure: str, query: Query) -> None:
+def enqueue_found(sql: Sql, erasure: str, query: SqlQuery) -> None:
     """`query` gives conversations and seqs."""
     sql.run(
         f"INSERT INTO erasure_queue SELECT ?, conversation, seq FROM ({query.text}) AS found"

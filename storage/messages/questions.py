@@ -63,7 +63,7 @@ def admit(
 
 
 def _claim(sql: Sql, conversation: Conversation, question_id: str) -> bool:
-    """Apart from the insert, as a backfill may have stored the message ahead of its event."""
+    """True for the first to ask. Inserting cannot tell, as a backfill may have stored it."""
     claimed = sql.run(
         "UPDATE messages SET claimed = 1, addressed = 1"
         " WHERE conversation = ? AND id = ? AND erased_in_epoch IS NULL AND claimed = 0",
@@ -99,16 +99,16 @@ def load(sql: Sql, asked: Question) -> LoadedQuestion | None:
         replies.whole_message(sql, conversation, question.reply_to) if question.reply_to else []
     )
     # The bot's own words come from the log alone: on the platform they may quote what was erased.
-    if unknown := [d for d in read_nearby if d.id not in known and d.kind != "bot"]:
+    if unknown := [new for new in read_nearby if new.id not in known and new.kind != "bot"]:
         nearby += appending.borrow(sql, conversation, unknown)
     nearby.sort(key=lambda m: (m.id == question.reply_to, m.id == question.thread, m.time))
     return LoadedQuestion(conversation, known[question.id], nearby[::-1])
 
 
 def settle(
-    sql: Sql, job: Job, owner: str, posted_ids: Sequence[str], record: replies.NewReply | None
+    sql: Sql, job: Job, owner: str, posted_ids: Sequence[str], new_reply: replies.NewReply | None
 ) -> None:
     """Close a question. What was posted for it but is not stored must never be imported."""
-    if not (record and replies.store(sql, job.conversation, record)):
+    if not (new_reply and replies.store(sql, job.conversation, new_reply)):
         tombstones.add(sql, conversations.lock(sql, job.conversation), posted_ids)
     leases.finish(sql, job, owner)

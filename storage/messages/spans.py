@@ -28,14 +28,6 @@ def covering(messages: Iterable[Message]) -> list[Span]:
     return spans
 
 
-def within(spans: Iterable[Sequence[int]], times: Sequence[int]) -> list[range]:
-    """For each span that holds any of the sorted `times`, their indexes."""
-    found = (
-        range(bisect_left(times, first), bisect_left(times, last + 1)) for first, last in spans
-    )
-    return [indexes for indexes in found if indexes]
-
-
 def holding(spans: Iterable[Span], times: Sequence[int]) -> list[Span]:
     """Those that hold any of the sorted `times`."""
     end = len(times)

@@ -92,7 +92,7 @@ async def test_nothing_that_a_model_wrote_is_asked_for_again(version, location, 
         async with open_services(Settings()) as services:
             conversation = await services.database.read(conversations.get, 1)
             await services.database.write(conversations.mark_asked, conversation.key, clock.now())
-            await services.forgetting.catch_up()
+            await services.forgetting.finish_pending()
             services.upkeep.wake(conversation)
             await services.upkeep.drain()
             assert await services.database.read(segments) == before != []

@@ -44,7 +44,7 @@ class Channel:
         (found,) = await self.database.read(log.by_ids, await self.conversation(), [message_id])
         return found
 
-    async def draft(self, text, shown=(), question="and?", context=None, **details):
+    async def new_reply(self, text, shown=(), question="and?", context=None, **details):
         asked = await self.say(question, **{"by": "bo", "addressed": True, **details})
         quotes = [Quote(message, message.content) for message in shown]
         context = context or Context()
@@ -56,13 +56,13 @@ class Channel:
         reply, sources = reply._replace(time=asked.time + 1), {asked.key, *taken}
         return NewReply(reply, REPORT, [asked, *shown], epochs, sources, (), derived, leads)
 
-    async def store(self, draft):
-        return await self.database.write(replies.store, (await self.conversation()).key, draft)
+    async def store(self, new_reply):
+        return await self.database.write(replies.store, (await self.conversation()).key, new_reply)
 
     async def answer(self, *arguments, **details):
-        draft = await self.draft(*arguments, **details)
-        assert await self.store(draft)
-        return await self.message(draft.reply.id)
+        new_reply = await self.new_reply(*arguments, **details)
+        assert await self.store(new_reply)
+        return await self.message(new_reply.reply.id)
 
     async def delete(self, *messages):
         return await self.forgetting.erase(self.address, Selection(ids=[m.id for m in messages]))

@@ -52,7 +52,7 @@ async def test_a_report_goes_with_a_message_of_another_channel_that_was_only_sho
 
 async def test_a_reply_in_flight_is_checked_against_every_channel_in_its_prompt(here, there):
     secret, other = await here.say("the safe opens with 4821"), await here.say("hello")
-    first, second = [await there.draft("It is 4821.", [secret]) for _ in range(2)]
+    first, second = [await there.new_reply("It is 4821.", [secret]) for _ in range(2)]
     await here.delete(other)
     assert await there.store(first)
     await here.delete(secret)
@@ -62,7 +62,7 @@ async def test_a_reply_in_flight_is_checked_against_every_channel_in_its_prompt(
 async def test_a_message_that_gains_text_loses_nothing_and_is_still_followed(here):
     photo = await here.say("the code is 4821", attached="[image: door.png]")
     await here.answer("Noted: 4821.", [photo])
-    in_flight = await here.draft("It is 4821.", [photo])
+    in_flight = await here.new_reply("It is 4821.", [photo])
     await here.forgetting.attach(here.address.id, photo.id, lambda old: f"{old}\nA red door")
     with_preview = f"{photo.attached}\n[link preview: example.com]\nDoors"
     await here.forgetting.edit(
@@ -79,7 +79,7 @@ async def test_a_message_that_gains_text_loses_nothing_and_is_still_followed(her
 
 async def test_a_reply_in_flight_notices_an_edit_that_follows_a_gain(here):
     photo = await here.say("the code is 4821", attached="[image: door.png]")
-    in_flight = await here.draft("It is 4821.", [photo])
+    in_flight = await here.new_reply("It is 4821.", [photo])
     await here.forgetting.attach(here.address.id, photo.id, lambda old: f"{old}\nA red door")
     await here.forgetting.edit(await here.conversation(), NewMessage.of(photo)._replace(text="no"))
     assert not await here.store(in_flight)
@@ -127,7 +127,7 @@ async def test_retention_takes_a_newer_reply_that_was_made_only_from_what_is_old
 
 
 async def test_a_reply_in_flight_outlasts_the_expiry_of_what_it_was_only_shown(here):
-    in_flight = await here.draft("Paris.", [await here.say("lunch is at noon", days_ago=40)])
+    in_flight = await here.new_reply("Paris.", [await here.say("lunch is at noon", days_ago=40)])
     await keep_30_days(here)
     assert await here.store(in_flight)
     assert not await here.report()
@@ -180,7 +180,7 @@ async def test_a_large_erasure_hides_its_channel_and_is_finished_after_a_crash(h
     await here.add([here.new("said afterwards")._replace(time=2**60)])
 
     await asyncio.gather(
-        Forgetting(here.database).catch_up(),
+        Forgetting(here.database).finish_pending(),
         Forgetting(here.database).wait_for(await here.conversation()),
     )
     assert not (await here.conversation()).erasing
@@ -206,7 +206,7 @@ async def test_exactly_what_came_of_a_selection_goes_as_previewed(here, there, s
         channel, is_reply = chance.choice([here, there]), number > 9 and chance.random() < 0.5
         author = "bot" if is_reply else chance.choice(["ada", "bo", "cy"])
         said = await channel.say(f"m{number}", by=author, kind="bot" if is_reply else "person")
-        await channel.forgetting.catch_up()
+        await channel.forgetting.finish_pending()
         taken = chance.sample(list(came_of), 2) if is_reply else []
         await channel.database.write(sources.add, said.key, taken)
         came_of[said.key] = said, taken
@@ -251,7 +251,7 @@ async def test_an_edit_never_locks_a_second_conversation(here, there, monkeypatc
     edited = NewMessage.of(secret)._replace(text="hello")
     await here.database.write(policy.edit, secret.conversation, edited, "an edit")
     assert locked == {secret.conversation}
-    await here.forgetting.catch_up()
+    await here.forgetting.finish_pending()
     assert await there.stored("bot") == []
 
 

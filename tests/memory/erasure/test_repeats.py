@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.erasure.repeats import Wording
+from memory.erasure.repeats import ReplyWording
 
 CHAT = {
     "lunch": "Anyone up for lunch? The new place on the corner looks good.",
@@ -15,7 +15,7 @@ KEY = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08" * 2
 
 
 def sources(reply, question="and?", replies=(), **texts):
-    return Wording(reply, question, ["Ada", "Bo"]).sources(CHAT | texts, replies)
+    return ReplyWording(reply, question, ["Ada", "Bo"]).sources(CHAT | texts, replies)
 
 
 @pytest.mark.parametrize(

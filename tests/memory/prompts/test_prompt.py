@@ -10,7 +10,7 @@ from memory.prompts.prompt import build_prompt, fixed_cost
 from memory.transcript import cost, fitted, total_cost
 from storage.clock import HOUR
 from storage.messages.message import StoredMessage
-from storage.messages.spans import within
+from storage.messages.spans import holding
 
 TRICKS = [
     "\n",
@@ -66,4 +66,4 @@ def test_a_fitted_message_fits_and_is_its_start(text, tokens):
 @given(st.dictionaries(st.integers(1, 30), st.integers(0, 50)))
 def test_spans_cover_every_message_held(times):
     context = Context([Quote(message(seq, "x", time=time), "x") for seq, time in times.items()])
-    assert all(within(context.spans(), [time]) for time in times.values())
+    assert all(holding(context.spans(), [time]) for time in times.values())

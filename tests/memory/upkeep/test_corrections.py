@@ -6,7 +6,7 @@ import re
 import pytest
 
 from benchmarks.facts import labelled
-from storage.messages.spans import within
+from storage.messages.spans import holding
 from tests.memory.upkeep.channel import filler, one_engine
 
 
@@ -92,7 +92,7 @@ async def test_a_fact_goes_with_an_earlier_line_that_supplied_a_word(channel, ci
     question = await channel.say("for the store, ClickHouse or BigQuery?")
     await channel.say("the first one", "Bo")
     (found,) = (await channel.gather("which store?", "Bo")).facts
-    assert within(found.spans, [question.time])
+    assert holding(found.spans, [question.time])
 
     await (channel.erase(question) if change == "erase" else channel.edit(question, "hm"))
     assert await channel.facts() == []

@@ -7,7 +7,7 @@ from PIL import Image
 from bot.output.graph_picture import draw_graph, forest
 from memory.facts import Fact, known_facts
 from memory.facts.extraction import SCHEMA
-from storage.messages.spans import within
+from storage.messages.spans import holding
 from tests.memory.upkeep.channel import faithful, filler, one_engine
 
 
@@ -48,7 +48,7 @@ async def test_i_is_the_speaker_whose_facts_come_first_and_can_be_cited(channel)
     (fact,) = (await channel.gather("what do I eat?", "Bo")).facts
     assert fact.text.startswith("Bo love steak (said by Bo, ")
     assert fact.source.id == said.id
-    assert within(fact.spans, [said.time])
+    assert holding(fact.spans, [said.time])
 
 
 async def test_a_person_is_one_entity_through_mentions_and_a_change_of_name(channel):

@@ -10,7 +10,7 @@ from memory.prompts.prompt import build_prompt, fixed_cost
 from memory.summaries.tree import FAN_OUT, next_family
 from memory.tokens import count_tokens
 from storage.derived.segments import Segment, Stretch
-from storage.messages.spans import within
+from storage.messages.spans import holding
 from tests.memory.upkeep.channel import codes, faithful, one_engine
 
 
@@ -38,7 +38,7 @@ async def test_all_that_stands_is_remembered_and_nothing_that_went(channel, choi
         assert set(codes(" ".join(part.text for part in parts))) == set(standing.values())
         for item in (*context.summary, *context.facts):
             sources = [new for new, code in standing.items() if code in codes(item.text)]
-            assert all(within(item.spans, [source.time]) for source in sources)
+            assert all(holding(item.spans, [source.time]) for source in sources)
 
 
 @pytest.mark.parametrize("name", ["summary", "summary-buffer", "entity", "graph"])

@@ -4,7 +4,7 @@ import pytest
 
 from memory.summaries.reading import summary_cost
 from storage import clock
-from storage.messages.spans import within
+from storage.messages.spans import holding
 from tests.memory.upkeep.channel import codes, filler, one_engine
 
 STORY = "The night was long and wet. " * 30 + "The thief took k1. " + "Nobody saw him go. " * 30
@@ -15,7 +15,7 @@ async def test_a_long_story_is_summarized_and_the_newest_exchange_folded_in_late
     story = await channel.say(STORY)
     context = await channel.gather("what was stolen?")
     assert "k1" in context.summary[0].text
-    assert within(context.spans(), [story.time])
+    assert holding(context.spans(), [story.time])
     assert not any("thief" in quote.text for quote in context.quotes())
 
     await channel.say("and then came k2")
