@@ -87,7 +87,7 @@ class Corpus:
         return self._columns[name]
 
     def at(self, name: str, rows: Ints) -> NDArray[Any]:
-        return self._gather(rows, lambda shard, own, _: shard[name][own])
+        return self._gather(rows, lambda shard, own, _: shard[name].take(own))
 
     def channel_of(self, rows: Ints) -> Ints:
         return self._numbers(self.at("channel", rows))
@@ -131,7 +131,7 @@ class Corpus:
 
         def walk(shard: Shard, own: Ints, start: int) -> Ints:
             found = shard.timeline.around(own, steps).T
-            return np.where(found >= 0, found + start, -1)
+            return np.where(found >= 0, found + start, -1) if start else found
 
         return self._if_visible(self._gather(rows, walk).T)
 
@@ -198,7 +198,7 @@ class Corpus:
         return np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)
 
     def _if_visible(self, rows: Ints) -> Ints:
-        return np.where(self.visible[rows], rows, -1)
+        return np.where(self.visible.take(rows), rows, -1)
 
     def _gather(self, rows: Ints, read: Callable[[Shard, Ints, int], NDArray[Any]]) -> NDArray[Any]:
         """`read` is given each shard, its own numbers for the rows in it, and its first row."""

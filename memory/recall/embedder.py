@@ -17,6 +17,8 @@ from storage.derived.index import DIMENSIONS
 _WORD_START = "▁"
 RELATED_WORDS = 24
 LEAST_RELATED = 0.38
+# This many of the lexicon's words fit in the processor's cache.
+BLOCK_WORDS = 256
 
 
 class Embedder:
@@ -37,7 +39,8 @@ class Embedder:
             if token[0] == _WORD_START and token[1:].isascii() and token[1:].isalpha()
         }
         lexicon = sorted(word for word in whole_words - STOP_WORDS if len(word) > 2)
-        self._lexicon_vectors = np.ascontiguousarray(unit(self.embed(lexicon)).T)
+        padded = np.pad(unit(self.embed(lexicon)), ((0, -len(lexicon) % BLOCK_WORDS), (0, 0)))
+        self._lexicon_blocks = padded.reshape(-1, 1, BLOCK_WORDS, DIMENSIONS).mT.copy()
         self._lexicon_terms = np.array([term(stem(word)) for word in lexicon])
         self._common_terms = frozenset(self._lexicon_terms.tolist())
 
@@ -54,9 +57,10 @@ class Embedder:
 
     def related(self, unit_vectors: Floats) -> Iterator[tuple[Ints, Floats]]:
         """For each word, the terms of the common words nearest in meaning, and how near each is."""
-        # One product for them all, as most of its time goes on fetching the lexicon.
-        for nearness in unit_vectors @ self._lexicon_vectors:
-            near = np.flatnonzero(nearness > LEAST_RELATED)
+        # Each block is fetched once for all the words. One whole product would copy the lexicon.
+        for in_blocks in (unit_vectors[:, None] @ self._lexicon_blocks).swapaxes(0, 1):
+            nearness = in_blocks.ravel()
+            (near,) = (nearness > LEAST_RELATED).nonzero()
             nearest = near[best(nearness[near], RELATED_WORDS)]
             yield self._lexicon_terms[nearest], nearness[nearest]
 

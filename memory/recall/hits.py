@@ -1,6 +1,7 @@
 """Joins ranked passages to their messages, for a list of results or for a prompt."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from memory.context import Quote
 from memory.recall.query import Hit
@@ -15,7 +16,11 @@ PASSAGE_MARGIN = 1.5
 MOST_OF_IT = 0.7
 # Once this little is left, whatever still fits is too short to say much.
 LAST_TOKENS = 40
+# A cautious guess at a line's price: tokens besides its text, and characters to a token.
+LIKELY_LINE_TOKENS = 24
+LIKELY_CHARACTERS = 4
 GAP = "…"
+_LENGTH = attrgetter("length")
 
 
 def quote(ranked: Sequence[Ranked], messages: Mapping[MessageKey, StoredMessage]) -> list[Hit]:
@@ -34,17 +39,31 @@ def pack(
     partners = {it.key: it.partner for it in reversed(ranked) if it.partner}
     budget = Budget(tokens, citable=True)
     taken: dict[MessageKey, Quote] = {}
+
+    def with_partner(key: MessageKey, some: Sequence[Ranked]) -> dict[MessageKey, Quote]:
+        whole_from = MOST_OF_IT if some is wanted[key] else 1
+        quotes = {key: Quote(messages[key], _excerpt(messages[key], some, whole_from))}
+        if (partner := partners.get(key)) and partner.key in messages and partner.key not in taken:
+            text = _excerpt(messages[partner.key], wanted.get(partner.key, [partner]))
+            quotes[partner.key] = Quote(messages[partner.key], text)
+        return quotes
+
+    # Pricing many lines at once is far quicker, so those that are likely to fit go together.
+    for key, passages in wanted.items():
+        tokens -= LIKELY_LINE_TOKENS + sum(map(_LENGTH, passages)) // LIKELY_CHARACTERS
+        if tokens < 0:
+            break
+        if key not in taken:
+            taken |= with_partner(key, passages)
+    if not budget.take(*taken.values()):
+        taken.clear()
     for key, passages in wanted.items():
         if key in taken:
             continue
-        message, others = messages[key], {}
-        if (partner := partners.get(key)) and partner.key in messages and partner.key not in taken:
-            text = _excerpt(messages[partner.key], wanted.get(partner.key, [partner]))
-            others[partner.key] = Quote(messages[partner.key], text)
         for some in (passages, _closest(passages), passages[:1]):
-            own = Quote(message, _excerpt(message, some, MOST_OF_IT if some is passages else 1))
-            if budget.take(own, *others.values()):
-                taken |= {key: own} | others
+            quotes = with_partner(key, some)
+            if budget.take(*quotes.values()):
+                taken |= quotes
                 break
         if budget.left < LAST_TOKENS and key not in taken:
             break
@@ -69,7 +88,7 @@ def _closest(passages: Sequence[Ranked]) -> list[Ranked]:
 
 def _excerpt(message: StoredMessage, passages: Sequence[Ranked], whole_from: float = 1) -> str:
     content = message.content
-    if sum(passage.length for passage in passages) >= whole_from * len(content):
+    if sum(map(_LENGTH, passages)) >= whole_from * len(content):
         return content
     excerpt, end = "", 0
     for start, length in sorted((passage.start, passage.length) for passage in passages):

@@ -74,7 +74,9 @@ def _with_context(corpus: Corpus, rows: Ints, worth: Floats, top: Ints) -> tuple
         signals.SELF: np.ones(len(rows), bool),
         PARENT: firsthand[PARENT],
         BEFORE: asks[BEFORE] & by_another[BEFORE] & (corpus.at("length", rows) < SHORT_ANSWER),
-        AFTER: (answered | np.isin(rows, top)) & by_another[AFTER] & firsthand[AFTER],
+        AFTER: (answered | (rows == top[:, None]).any(axis=0))
+        & by_another[AFTER]
+        & firsthand[AFTER],
     }
     grouped = np.where(list(needed.values()), window[list(needed)], -1).T.ravel()
     firsts = np.sort(np.unique(grouped, return_index=True)[1])

@@ -49,17 +49,18 @@ def choose(
     allowed: Mask,
     limit: int,
 ) -> Ints:
+    count = max(BY_WORDS, limit)
+    if np.count_nonzero(allowed) <= count:
+        return np.flatnonzero(allowed)
     # Secondhand rows compete only with each other, as there may be hundreds of one question.
     secondhand = question.secondhand(corpus.column("traits"))
-    firsthand, count = allowed[:-1] & ~secondhand, max(BY_WORDS, limit)
+    firsthand = allowed[:-1] & ~secondhand
     groups = [(firsthand, count), (allowed[:-1] & secondhand, count // 4)]
     if len(corpus.conversations) > 1:
         # Many other channels must not crowd out the ones that the question is likeliest about.
         likely = question.channels.likely | corpus.is_home
         groups.append((firsthand & corpus.in_channels(likely), count))
     masks = [mask for mask, _ in groups if mask.any()]
-    if not masks:
-        return np.empty(0, np.intp)
     rough = matches.rough_scores()
     by_words = np.concatenate([best_among(mask, rough, most) for mask, most in groups])
     by_words = np.unique(by_words[allowed[by_words]])

@@ -13,7 +13,10 @@ _TICK = clock.SECOND // 100
 PAUSE = 3 * clock.HOUR // _TICK
 # A busy channel never pauses.
 LONGEST_BURST = 64
-_TIME_BITS = 39
+_LAST_TICK = (1 << 39) - 1
+# A key is a lane and a time. With a bit to spare, two lanes are further apart than any two times.
+_TIME_BITS = 40
+_THREAD_BIT = 1 << _TIME_BITS
 
 
 class Timeline:
@@ -42,7 +45,7 @@ class Timeline:
             self._lanes.setdefault(pair, 2 * len(self._lanes) + bool(pair & 0xFFFFFFFF))
             for pair in pairs.tolist()
         ]
-        ticks = np.clip(times // _TICK, 0, (1 << _TIME_BITS) - 1)
+        ticks = np.clip(times // _TICK, 0, _LAST_TICK)
         self._unplaced.append(np.array(lanes, np.int64)[places] << _TIME_BITS | ticks)
         self._stale = True
 
@@ -76,23 +79,21 @@ class Timeline:
 
     def around(self, rows: Ints, steps: Ints) -> Ints:
         """For each step, the row that far from each of `rows`, or -1 if a pause parts them."""
-        own = self._place[rows]
+        own = self._place.take(rows)
         places = own + steps[:, None]
-        found = self._order.take(places, mode="clip")
-        within = (places >= 0) & (places < len(self._order))
-        apart = _apart(self._keys[own], self._keys.take(places, mode="clip"))
-        return np.where(within & ~apart, found, -1)
+        near = _are_near(self._keys.take(own), self._keys.take(places, mode="clip"))
+        near &= (places >= 0) & (places < len(self._order))
+        return np.where(near, self._order.take(places, mode="clip"), -1)
 
 
-def _apart(keys: Ints, others: Ints) -> Mask:
-    lanes = keys >> _TIME_BITS
-    paused = (lanes & 1 == 0) & (abs(keys - others) > PAUSE)
-    return np.asarray(paused | (lanes != others >> _TIME_BITS))
+def _are_near(keys: Ints, others: Ints) -> Mask:
+    reach = np.where(keys & _THREAD_BIT, _LAST_TICK, PAUSE)
+    return np.asarray(abs(keys - others) <= reach)
 
 
 def _burst_sizes(keys: Ints) -> Ints:
     gaps = np.flatnonzero(keys[1:] - keys[:-1] > PAUSE)
-    ends = gaps[_apart(keys[gaps], keys[gaps + 1])] + 1
+    ends = gaps[~_are_near(keys[gaps], keys[gaps + 1])] + 1
     sizes = np.diff(np.concatenate([[0], ends, [len(keys)]]))
     pieces = -(-sizes // LONGEST_BURST)
     # Even pieces, of which the last takes the remainder.
