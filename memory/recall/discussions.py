@@ -13,6 +13,9 @@ from storage import clock
 # How many bursts are looked into: those of the best messages, and those that match best whole.
 BY_MESSAGE = 12
 BY_BURST = 8
+# So are a few of the asker's channel, which many others may outnumber, unless they are far behind.
+AT_HOME = 3
+HOME_MARGIN = 3.0
 # A subject is named as it is raised, so more of its discussion comes after that than before.
 _STEPS = np.arange(-48, 97)
 # Distance along the talk is in characters. A change of speaker and a silence add to it.
@@ -46,7 +49,7 @@ class _Window:
 def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floats) -> Talk:
     """`best` are the ranked rows, best first, and `scores` theirs."""
     matches = candidates.matches
-    found = corpus.around(_seeds(corpus, candidates, best), _STEPS)
+    found = corpus.around(_seeds(corpus, candidates, best, scores), _STEPS)
     rows = corpus.in_order(found[found >= 0])
     (previous,) = corpus.around(rows, np.array([-1]))
     lengths = corpus.at("length", rows).astype(float)
@@ -90,9 +93,14 @@ def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floa
     return Talk(rows, signals, candidates.allowed[rows] & firsthand & related)
 
 
-def _seeds(corpus: Corpus, candidates: Candidates, best: Ints) -> Ints:
+def _seeds(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floats) -> Ints:
     """The best row of each burst that is worth a look."""
-    firsts = best[np.sort(np.unique(corpus.burst[best], return_index=True)[1])]
+    places = np.sort(np.unique(corpus.burst[best], return_index=True)[1])
+    firsts = best[places]
+    if len(firsts) <= BY_MESSAGE + BY_BURST:
+        return firsts
     rest = firsts[BY_MESSAGE:]
     whole = candidates.matches.burst_words[corpus.burst[rest]]
-    return np.append(firsts[:BY_MESSAGE], rest[np.argsort(-whole, kind="stable")[:BY_BURST]])
+    by_burst = rest[np.argsort(-whole, kind="stable")[:BY_BURST]]
+    at_home = corpus.is_home[corpus.channel_of(firsts)] & (scores[places] > scores[0] - HOME_MARGIN)
+    return np.concatenate([firsts[:BY_MESSAGE], by_burst, firsts[at_home][:AT_HOME]])

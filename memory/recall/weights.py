@@ -61,7 +61,7 @@ CHOSEN = {
     "words_in_channel": 3.0,
     "words_used_in_channel": 1.0,
     "named_channel": 4.0,
-    "same_channel": 1.5,
+    "same_channel": 2.5,
 }
 
 WEIGHTS = FITTED | CHOSEN
@@ -83,8 +83,8 @@ DISCUSSION_FITTED = {
 DISCUSSION_WEIGHTS = DISCUSSION_FITTED | {
     "near_period": WEIGHTS["near_period"],
     "named_channel": 5.5,
-    # A discussion takes much room, so one from elsewhere has more to prove than a message has.
-    "same_channel": 3.5,
+    # This adds to what the asker's channel has gained through its messages' ranks.
+    "same_channel": 2.0,
 }
 
 
