@@ -56,6 +56,8 @@ def _of_messages(corpus: Corpus, candidates: Candidates, evidence_in: _Evidence)
     found = candidates.signals
     offset = weights.WEIGHTS["secondhand"] * found["secondhand"]
     evidence = evidence_in(candidates.window[signals.SELF])
+    # A question with much evidence counts for more than one with little, but not in proportion.
+    evidence /= max(evidence.sum(), 1) ** 0.5
     return [found[name] for name in weights.FITTED], offset, evidence
 
 

@@ -19,7 +19,7 @@ from storage import clock
 # How well a row matches a word that it does not hold exactly.
 OTHER_FORM = 0.55
 TYPO = 0.7
-RELATED = 0.7
+RELATED = 0.5
 LONG_WORD = 8
 # How much the words of a secondhand row count; see `traits.SECONDHAND`.
 SECONDHAND_TRUST = 0.4

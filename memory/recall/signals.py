@@ -177,6 +177,8 @@ def measure(
         "words_used_in_channel": matches.used_in_channel[channels],
         "named_channel": question.channels.likely[channels],
         "same_channel": corpus.is_home[channels],
+        # The more other channels there are, the better the best of their chance matches is.
+        "same_channel_of_many": corpus.is_home[channels] * np.log(len(corpus.conversations)),
     }
     related = (words_nearby > 0) | (meaning[:AFTER].max(axis=0) > LEAST_SIMILARITY) | by_named
     related |= question.channels.surely[channels] | (signals["words_in_channel"] > 0)

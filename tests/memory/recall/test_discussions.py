@@ -169,3 +169,19 @@ async def test_an_exchange_with_the_bot_stays_while_it_goes_on(room):
     room.say("Bot", "Roses are red and so on. " * 50, kind="bot", addressed=True)
     recent = await recent_for(room, "make the second verse rhyme with orange")
     assert recent[0].message.id == request
+
+
+async def test_the_askers_own_discussion_is_not_lost_among_many_like_it(room):
+    days_of_chatter(room)
+    lines = {room.say(author, text) for author, text in LOGIN_BUG}
+    days_of_chatter(room)
+    others = {}
+    for number in range(40):
+        there = Room(room.database, room.recall, f"team{number}")
+        for _ in range(3):
+            there.say("Gus", f"customers still see the login bug in app {number}")
+        stored = await there.stored()
+        others[stored.key] = stored
+    scope = Scope(await room.stored(), others)
+    quotes = await room.recall.fill(scope, Query("why did customers see the login bug?"), 1500)
+    assert lines <= {it.id for it, _ in quotes if it.conversation == scope.home.key}
