@@ -2,22 +2,22 @@
 venv (see requirements.txt), so it imports nothing of the bot's."""
 
 import argparse
-import json
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks.recall.datasets import Chat, Line, read_chats
 from benchmarks.recall.history import long_history, sample_questions
 from benchmarks.recall.more_datasets import read_all
-from benchmarks.recall.scoring import RESULTS, Scores, found, latency, within
+from benchmarks.recall.scoring import RESULTS, Scores, latency
+from benchmarks.recall.temporal import read_temporal
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_EMBEDDED = 20_000
-CURVE_CHARACTERS = (2000, 4000, 8000, 12_000, 24_000)
 
 Search = Callable[[str], list[Line]]
 
@@ -80,24 +80,24 @@ def mem0_hybrid(lines: Sequence[Line], limit: int) -> Search:
 PEERS = {"LangChain FAISS": faiss_memory, "mem0 hybrid": mem0_hybrid}
 
 
-def accuracy(chats: Sequence[Chat], curves_file: Path) -> None:
-    curves = {}
+def _dated(line: Line) -> Line:
+    """The peers know no dates, so for questions about days each message states its own."""
+    return replace(line, text=f"({line.time:%B} {line.time.day}, {line.time.year}) {line.text}")
+
+
+def accuracy(chats: Sequence[Chat]) -> None:
     for name, peer in PEERS.items():
-        scores, locomo = Scores(), []
-        for chat in chats:
-            search = peer(chat.lines, RESULTS)
-            for question in chat.questions:
-                ranked = search(question.text)
-                scores.add_ranking(chat, question, ranked)
-                if chat.dataset == "LoCoMo":
-                    locomo.append((question, ranked))
+        scores = Scores()
+        for lines, (first, *rest) in groupby(chats, lambda chat: chat.lines):
+            by_id = {line.id: line for line in lines}
+            is_dated = first.dataset.startswith("Temporal")
+            search = peer(list(map(_dated, lines)) if is_dated else lines, RESULTS)
+            for chat in (first, *rest):
+                for question in chat.questions:
+                    scores.add_ranking(
+                        chat, question, [by_id[it.id] for it in search(question.text)]
+                    )
         print(f"{name}: {scores}", flush=True)
-        curves[name] = [
-            (size, fmean(found(question, within(ranked, size)) for question, ranked in locomo))
-            for size in CURVE_CHARACTERS
-            if locomo
-        ]
-    curves_file.write_text(json.dumps(curves))
 
 
 def speed(chats: Sequence[Chat], name: str, count: int) -> None:
@@ -110,18 +110,14 @@ def speed(chats: Sequence[Chat], name: str, count: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    task = parser.add_mutually_exclusive_group(required=True)
-    task.add_argument("--curves", type=Path, help="score the peers, and write their curves here")
-    task.add_argument("--time", nargs=2, metavar=("PEER", "MESSAGES"))
+    parser.add_argument("--time", nargs=2, metavar=("PEER", "MESSAGES"), help="instead of scoring")
     parser.add_argument("--only", default="", help="one data set, such as HERB")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         os.environ.update(MEM0_DIR=scratch, MEM0_TELEMETRY="False", ORT_DISABLE_TELEMETRY="1")
         os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", LANGSMITH_TRACING="false")
-        if arguments.curves:
-            chats = read_all(arguments.data)
-            accuracy(
-                [it for it in chats if it.dataset.startswith(arguments.only)], arguments.curves
-            )
-        else:
+        if arguments.time:
             speed(read_chats(arguments.data), arguments.time[0], int(arguments.time[1]))
+        else:
+            chats = read_all(arguments.data) + read_temporal(arguments.data / "temporal")
+            accuracy([it for it in chats if it.dataset.startswith(arguments.only)])

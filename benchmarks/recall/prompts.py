@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -13,13 +12,11 @@ from benchmarks.recall.scoring import covered
 from memory.context import Quote
 from memory.manager import MemoryManager
 from memory.prompts.prompt import build_prompt
-from memory.recall import Recall
 from memory.scope import Scope
 from memory.transcript import contained
 from memory.types import TYPES, auto, choose, token, vector
 from memory.types.base import Choice
 from storage import clock
-from storage.database import Database
 from storage.messages.message import Message
 
 ROOM = 28_000
@@ -63,29 +60,18 @@ async def measure(
     return fmean(lengths), fmean(shares)
 
 
-async def sweep(
-    database: Database, recall: Recall, chats: Sequence[StoredChat], choices: Sequence[Choice]
-) -> dict[str, list[tuple[float, float]]]:
-    """A curve for each memory type, if LoCoMo is among the chats."""
-    memory = MemoryManager(database, recall, auto.TYPE)
-    locomo = [(conversation, chat) for conversation, chat in chats if chat.dataset == "LoCoMo"]
-    curves: dict[str, list[tuple[float, float]]] = {}
-    for choice in choices if locomo else ():
-        length, share = await measure(memory, locomo, choice)
-        print(f"LoCoMo under {choice}: {share:.1%} in {length:,.0f} characters", flush=True)
-        curves.setdefault(choice.type.name, []).append((length, share))
-    return curves
-
-
-async def write_curves(data: Path, curves: Path) -> None:
+async def sweep(data: Path) -> None:
     async with opened() as (database, recall):
-        chats = await store_chats(database, read_chats(data))
-        points = await sweep(database, recall, chats, CHOICES)
-    await asyncio.to_thread(curves.write_text, json.dumps(points))
+        memory = MemoryManager(database, recall, auto.TYPE)
+        chats = await store_chats(
+            database, (it for it in read_chats(data) if it.dataset == "LoCoMo")
+        )
+        for choice in CHOICES:
+            length, share = await measure(memory, chats, choice)
+            print(f"LoCoMo under {choice}: {share:.1%} in {length:,.0f} characters", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--curves", type=Path, required=True, help="the file to write")
-    asyncio.run(write_curves(**vars(parser.parse_args())))
+    asyncio.run(sweep(parser.parse_args().data))

@@ -50,7 +50,7 @@ class Scores:
     def add_ranking(self, chat: Chat, question: Question, ranked: Sequence[Line]) -> None:
         if chat.dataset.startswith("XQuAD"):
             parts = {"first": ranked[:1], "top 3": ranked[:3]}
-        elif chat.dataset in IN_PROMPT:
+        elif chat.dataset.startswith((*IN_PROMPT, "Temporal")):
             parts = {"14,000 characters": within(ranked, PROMPT_CHARACTERS)}
         else:
             parts = {"top 10": ranked[:10], "4,000 characters": within(ranked, 4000)}
