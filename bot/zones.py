@@ -8,13 +8,16 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from tzlocal import get_localzone
 
 from adapters.platform import Platform
+from bot.limits import access
 from bot.runtime.services import Services
 from bot.settings import Settings
 from storage import preferences
 
 
 async def zone_of(services: Services, platform: Platform, person_id: str) -> tzinfo:
-    chosen = await services.database.read(preferences.time_zone, f"{platform.name}:{person_id}")
+    chosen = await services.database.read(
+        preferences.time_zone, access.person_key(platform.name, person_id)
+    )
     return await zone_given(chosen, services.settings, platform, person_id)
 
 

@@ -60,6 +60,11 @@ class Conversation:
     erasing: bool
     """Whether an erasure is under way, during which nothing may be read from it."""
 
+    @property
+    def in_server(self) -> bool:
+        """False for a Discord DM and the terminal, which are spaces of their own."""
+        return self.space != self.id
+
 
 # A private thread follows its channel's own choice, but not its server's, which is for the public.
 _LISTENING_SINCE = """COALESCE(

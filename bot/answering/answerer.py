@@ -8,7 +8,7 @@ from typing import Protocol
 
 from bot.answering.asker import Asker
 from bot.answering.citations import Citations
-from bot.answering.plan import USABLE_SHARE, Plan, plan_answer
+from bot.answering.plan import Plan, plan_answer
 from bot.answering.searching import Searching
 from bot.limits.embeddings import charged_to
 from bot.limits.meter import SHORTEST_USEFUL_REPLY, CapReached, Payer
@@ -20,7 +20,7 @@ from bot.output.wording import quoted
 from bot.runtime.services import Services
 from bot.tools.toolbox import Toolbox, whole_messages
 from memory.context import Quote
-from memory.model import ContextOverflow, Image, ModelError, Turn
+from memory.model import SMALLEST_WINDOW, ContextOverflow, Image, ModelError, Turn
 from memory.prompts.timeline import Markers
 from memory.recall import Query
 from memory.scope import Scope
@@ -33,7 +33,6 @@ from storage.messages.questions import LoadedQuestion, Question
 logger = logging.getLogger(__name__)
 
 MOST_RETRIES = 3
-SMALLEST_WINDOW = 512
 # If a halved prompt overflows too, the server is probably a local one with the usual window.
 COMMON_SMALL_WINDOW = 4_096
 QUOTED_MATCHES = 5
@@ -118,7 +117,7 @@ class Answerer:
                     self.scope = replace(self.scope, others={})
                 continue
             try:
-                if answer := await self._attempt(model, plan, at_most):
+                if answer := await self._attempt(model, plan):
                     return answer
             except ImagesUnsupported:
                 self.images = ()
@@ -144,11 +143,9 @@ class Answerer:
             return affordable if COMMON_SMALL_WINDOW <= affordable < plan.prompt.tokens else None
         return None
 
-    async def _attempt(
-        self, model: ChatModel, plan: Plan, at_most: int | None
-    ) -> ModelAnswer | None:
+    async def _attempt(self, model: ChatModel, plan: Plan) -> ModelAnswer | None:
         """None if it must start over, as something was erased between two rounds."""
-        searching, tokens = self._searching(model, plan, at_most), 0
+        searching, tokens = self._searching(model, plan), 0
         while True:
             used = Usage()
             outcome = await self._stream(model, plan, searching, used)
@@ -166,7 +163,7 @@ class Answerer:
         text, tallied = outcome.plain_text, searching.toolbox.tallied
         return ModelAnswer(plan, model, text, outcome.cited, tokens, found, searches, tallied)
 
-    def _searching(self, model: ChatModel, plan: Plan, at_most: int | None) -> Searching:
+    def _searching(self, model: ChatModel, plan: Plan) -> Searching:
         services, scope, question = self.services, self.scope, plan.question.message
         is_offered = model.takes_tools and services.memory.choice(scope.home).type is auto.TYPE
         rounds = services.settings.search_rounds - self._rounds_used if is_offered else 0
@@ -174,8 +171,7 @@ class Answerer:
         held = {*whole_messages(plan.context.quotes() if rounds else ()), *ignored}
         markers, zone = Markers(plan.prompt.citable), self.asker.zone
         toolbox = Toolbox(services.reader, scope, zone, markers, question.author_id, held, ignored)
-        window = int(min(model.context_tokens, at_most or model.context_tokens) * USABLE_SHARE)
-        return Searching(list(plan.prompt.turns), toolbox, window, rounds, plan.prompt.tokens)
+        return Searching(list(plan.prompt.turns), toolbox, plan.window, rounds, plan.prompt.tokens)
 
     async def _stream(
         self, model: ChatModel, plan: Plan, searching: Searching, used: Usage

@@ -24,9 +24,9 @@ class Asker(NamedTuple):
 
 async def load_asker(services: Services, platform: Platform, author: Author, space: str) -> Asker:
     def chosen(sql: Sql) -> tuple[str | None, StoredMessage | None]:
-        zone = preferences.time_zone(sql, f"{platform.name}:{author.id}")
+        zone = preferences.time_zone(sql, access.person_key(platform.name, author.id))
         return zone, profiles.note_of(sql, space, author.id)
 
     chosen_zone, about = await services.database.read(chosen)
     zone = await zone_given(chosen_zone, services.settings, platform, author.id)
-    return Asker(access.person_key(platform, author), zone, about)
+    return Asker(access.limited_person(platform, author), zone, about)

@@ -33,6 +33,8 @@ class Plan:
     context: Context
     prompt: Prompt
     answer_tokens: int
+    window: int
+    """The most that one request and its answer may take."""
 
     @property
     def question_was_cut(self) -> bool:
@@ -82,4 +84,4 @@ async def plan_answer(
         context = replace(context, recalled=recalled[: len(recalled) * 9 // 10])
         prompt = build_prompt(context, question, conversation.persona, images)
     answer_tokens = max(min(longest_answer, window - prompt.tokens), min(longest_answer, 64))
-    return Plan(loaded, scope, question, context, prompt, answer_tokens)
+    return Plan(loaded, scope, question, context, prompt, answer_tokens, window)

@@ -13,7 +13,7 @@ from storage.messages.replies import NewReply
 from storage.messages.reports import Report
 
 
-def record_of(
+def reply_to_store(
     answer: ModelAnswer,
     bot: Author,
     posted_ids: Sequence[str],

@@ -14,7 +14,7 @@ from adapters.posts import Post
 from bot.answering.answerer import Answerer, ModelAnswer
 from bot.answering.asker import load_asker
 from bot.answering.reading import describe, read_nearby
-from bot.answering.record import record_of
+from bot.answering.record import reply_to_store
 from bot.ingest.conversion import (
     LONGEST_MESSAGE,
     TOO_LONG,
@@ -26,6 +26,7 @@ from bot.ingest.message_files import read_files, save_description
 from bot.limits import access
 from bot.limits.meter import MeteredModel, Payer
 from bot.limits.scopes import scope_for
+from bot.output.wording import UNEXPECTED
 from bot.runtime.queues import Queues
 from bot.runtime.services import Services
 from bot.runtime.tasks import Tasks
@@ -164,9 +165,7 @@ class Responder:
             reply.write(f"I cannot reach my memory. {error}")
         except Exception:
             logger.exception("An answer failed.")
-            reply.write(
-                "Something went wrong on my side. Try again; the bot's log has the details."
-            )
+            reply.write(UNEXPECTED)
         try:
             await reply.finish()
             services.counts["replies"] += 1
@@ -178,7 +177,7 @@ class Responder:
             bot, thread = question.platform.me, question.post.answer_thread
             seconds = time.monotonic() - started
             record = await compute(
-                partial(record_of, answer, bot, reply.message_ids, thread, choice, seconds),
+                partial(reply_to_store, answer, bot, reply.message_ids, thread, choice, seconds),
                 heavy=answer.plan.prompt.tokens > LONG_PROMPT,
             )
         await services.database.write(
@@ -213,7 +212,7 @@ class Responder:
         if images := answer.plan.prompt.turns[-1].images:
             conversation, question, _ = answer.plan.loaded
             payer = Payer(
-                conversation.key, "upkeep", access.person_key(asked.platform, asked.post.author)
+                conversation.key, "upkeep", access.limited_person(asked.platform, asked.post.author)
             )
             seen = await describe(MeteredModel(self._services.meter, answer.model, payer), images)
             if seen:

@@ -15,6 +15,7 @@ from bot.commands import SPECS
 from bot.commands.command import Refusal
 from bot.ingest.conversion import LONGEST_MESSAGE, TOO_LONG, storable
 from bot.ingest.events import Events
+from bot.limits import access
 from bot.runtime.maintenance import maintained
 from bot.runtime.services import open_services
 from bot.settings import Settings
@@ -43,7 +44,9 @@ async def ask(
         scope = await where.scope(services)
         space = next((it.space for it in scope.conversations if it.size), scope.home.space)
         known_id = await services.database.read(people.id_named, space, name)
-        zone = await services.database.read(preferences.time_zone, f"terminal:{name}")
+        zone = await services.database.read(
+            preferences.time_zone, access.person_key(TerminalPlatform.name, name)
+        )
         asker = Asker(None, ZoneInfo(zone) if zone else default_zone(settings))
         async for text in texts(question):
             if len(text) > LONGEST_MESSAGE:

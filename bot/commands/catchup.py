@@ -81,7 +81,7 @@ async def _answer(call: CommandCall, digester: Digester, found: Missed) -> str:
 
 
 async def _set_daily(call: CommandCall, choice: str) -> str:
-    write, person = call.services.database.write, access.person_key(call.platform, call.author)
+    write, person = call.services.database.write, access.limited_person(call.platform, call.author)
     if person is None:
         raise Refusal("A daily digest comes by direct message. Ask for it on Discord or Slack.")
     if choice == "off":

@@ -71,7 +71,7 @@ class CommandCall:
         return is_listed or await self.invocation.is_server_admin()
 
     async def require_server_admin(self) -> None:
-        if access.is_local(self.platform) or self.conversation.space == self.conversation.id:
+        if access.is_local(self.platform) or not self.conversation.in_server:
             raise Refusal("That is a setting of a whole server. Run it in one of its channels.")
         if not await self.is_server_admin():
             raise Refusal(

@@ -12,6 +12,7 @@ from bot.limits import access
 from bot.limits.embeddings import charged_to
 from bot.limits.meter import Payer
 from bot.limits.scopes import scope_for
+from bot.output.wording import UNEXPECTED
 from bot.runtime.services import Services
 from storage import clock, conversations, usage
 from storage.database import StorageError
@@ -33,7 +34,7 @@ async def dispatch(services: Services, platform: Platform, invocation: Invocatio
         answer = str(error)
     except Exception:
         logger.exception("A command failed.")
-        answer = "Something went wrong on my side. Try again; the bot's log has the details."
+        answer = UNEXPECTED
     await invocation.answer(Answer(answer) if isinstance(answer, str) else answer)
 
 
@@ -66,6 +67,6 @@ async def _run(services: Services, platform: Platform, invocation: Invocation) -
     call = CommandCall(services, platform, invocation, scope, arguments)
     if command.needs_admin(arguments) and not await call.is_admin():
         raise Refusal("Only an admin can do that. Ask someone who manages this channel.")
-    person = access.person_key(platform, invocation.author)
+    person = access.limited_person(platform, invocation.author)
     with charged_to(Payer(conversation.key, "replies", person)):
         return await command.run(call)

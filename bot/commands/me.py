@@ -24,7 +24,7 @@ async def run(call: CommandCall) -> str:
         return "Your note is erased." if earlier else "You have no note here."
     if not await services.database.write(appending.append_one, address, new_note(call, text)):
         raise Refusal(OPTED_OUT)
-    where = "here" if space == call.conversation.id else "anywhere on this server"
+    where = "anywhere on this server" if call.conversation.in_server else "here"
     return (
         f"Noted. It goes with your own questions {where}, so my answers may show it to "
         "whoever reads them. `/memory me off` erases it."

@@ -3,6 +3,7 @@ from datetime import datetime
 from adapters.commands import CommandSpec, Option
 from bot.commands.command import Command, CommandCall, Refusal
 from bot.digests.daily import follow_zone
+from bot.limits import access
 from bot.settings import find_zone
 from storage import preferences
 
@@ -15,7 +16,7 @@ async def run(call: CommandCall) -> str:
                 "I do not know that time zone. Give its name or its main city, such as "
                 "`Europe/Lisbon` or `Los Angeles`."
             )
-        person = f"{call.platform.name}:{call.author.id}"
+        person = access.person_key(call.platform.name, call.author.id)
         await call.services.database.write(
             preferences.set_time_zone, person, chosen.key if chosen else None
         )

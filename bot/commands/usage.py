@@ -6,7 +6,9 @@ from bot.limits.meter import Payer
 
 async def run(call: CommandCall) -> str:
     meter = call.services.meter
-    payer = Payer(call.conversation.key, "replies", access.person_key(call.platform, call.author))
+    payer = Payer(
+        call.conversation.key, "replies", access.limited_person(call.platform, call.author)
+    )
     lines = ["Tokens spent today, since 00:00 UTC:"]
     for account in meter.accounts(payer):
         spent = await meter.spent_today(account.name)

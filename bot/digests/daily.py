@@ -42,7 +42,9 @@ def next_due(time_of_day: str, zone: tzinfo, after: int) -> int:
 
 async def follow_zone(services: Services, platform: Platform, person_id: str) -> None:
     """Move a person's next digest, after they have changed their time zone."""
-    if found := await services.database.read(digests.find, f"{platform.name}:{person_id}"):
+    if found := await services.database.read(
+        digests.find, access.person_key(platform.name, person_id)
+    ):
         due = next_due(found.time, await zone_of(services, platform, person_id), clock.now())
         await services.database.write(digests.advance, found, due, found.covered_until)
 

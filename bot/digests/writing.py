@@ -45,7 +45,7 @@ class Digester:
     async def write(self, messages: Sequence[Message], progress: Progress | None = None) -> str:
         """Empty if they are all small talk. Without a model's help, it quotes the latest."""
         services, home = self.services, self.scope.home
-        payer = Payer(home.key, "replies", access.person_key(self.platform, self.asker))
+        payer = Payer(home.key, "replies", access.limited_person(self.platform, self.asker))
         model = MeteredModel(services.meter, await services.model_for(home), payer)
         recipient = Recipient(
             await services.database.read(self._labels), self.zone, self.names_channels

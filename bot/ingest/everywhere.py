@@ -15,7 +15,7 @@ from bot.ingest import history
 from bot.ingest.conversion import place_of
 from bot.ingest.history import Bookmark
 from bot.limits import access
-from bot.output.wording import counted, listed, literal
+from bot.output.wording import UNEXPECTED, counted, listed, literal
 from bot.runtime.services import Services
 from storage import clock, conversations, leases, listening, servers
 from storage.conversations import Address
@@ -106,7 +106,7 @@ async def work(services: Services, platform: Platform, job: Job) -> None:
             await services.database.write(_note_failure, job, str(error))
         except Exception:
             logger.exception("A channel could not be listened to, or its past read.")
-            await services.database.write(_note_failure, job, history.UNEXPECTED)
+            await services.database.write(_note_failure, job, UNEXPECTED)
         await services.leases.finish(job)
 
 

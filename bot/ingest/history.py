@@ -9,7 +9,7 @@ from adapters.platform import Platform, PlatformError
 from adapters.posts import Post
 from bot.ingest import changes
 from bot.ingest.conversion import new_message_of, place_of
-from bot.output.wording import literal, tallied, url_of
+from bot.output.wording import UNEXPECTED, literal, tallied, url_of
 from bot.runtime.services import Services
 from bot.runtime.tasks import logging_failure
 from storage import clock, conversations, leases
@@ -26,7 +26,6 @@ GAP_JOB = "gap"
 RECHECKED_MESSAGES = 100
 # Further back, a message may be missing only because Slack's free plan hides it.
 RECHECKED_AGE = 30 * clock.DAY
-UNEXPECTED = "Something went wrong on my side; the bot's log has the details."
 
 Progress = Callable[[Tally], Awaitable[None]]
 

@@ -104,7 +104,7 @@ class _Recheck:
             if not url_of(conversation, message):
                 continue
             # On Discord, only a DM is a space of its own.
-            place = place_of(conversation, message.thread, conversation.space == conversation.id)
+            place = place_of(conversation, message.thread, not conversation.in_server)
             if message.id not in seen and doubts[message.thread] >= MOST_DOUBTS:
                 continue
             if by_page and message.id not in seen:

@@ -41,13 +41,18 @@ def is_allowed(settings: Settings, place: Place, author: Author) -> bool:
     return anyone or named or not settings.allowed_roles.isdisjoint(author.roles)
 
 
-def person_key(platform: Platform, author: Author) -> str | None:
-    """Whom limits count against: one person across all of a platform's servers."""
-    return None if is_local(platform) else f"{platform.name}:{author.id}"
+def person_key(platform_name: str, person_id: str) -> str:
+    """One person across all of a platform's servers."""
+    return f"{platform_name}:{person_id}"
+
+
+def limited_person(platform: Platform, author: Author) -> str | None:
+    """Whom limits count against. The operator has none."""
+    return None if is_local(platform) else person_key(platform.name, author.id)
 
 
 def rate_of(settings: Settings, platform: Platform, author: Author) -> Rate:
-    person = person_key(platform, author)
+    person = limited_person(platform, author)
     return Rate(person, settings.messages_per_minute) if person else Rate("", 0)
 
 

@@ -34,7 +34,7 @@ async def scope_for(
 async def _readable_others(
     services: Services, platform: Platform, audience: Audience, home: Conversation
 ) -> list[Conversation]:
-    if access.is_local(platform) or not (home.server_shares or _is_in_no_server(home)):
+    if access.is_local(platform) or (home.in_server and not home.server_shares):
         return []
     candidates = [
         source
@@ -47,14 +47,10 @@ async def _readable_others(
     return [source for source in candidates if source.id in readable]
 
 
-def _is_in_no_server(home: Conversation) -> bool:
-    """A Discord DM is in none, and so draws on each of the person's servers that shares."""
-    return home.space == home.id
-
-
 def _shared_with(sql: Sql, home: Conversation, asker_id: str) -> list[Conversation]:
     spaces = [home.space]
-    if _is_in_no_server(home):
+    # A Discord DM draws on each of the person's servers that shares.
+    if not home.in_server:
         platform = home.id.partition(":")[0]
         spaces = [space for space in servers.sharing(sql) if space.startswith(f"{platform}:")]
         if len(spaces) > MOST_SERVERS_ASKED:

@@ -12,6 +12,7 @@ from storage.messages.appending import Tally
 from storage.messages.message import Message
 
 QUOTED_CHARACTERS = 300
+UNEXPECTED = "Something went wrong on my side. Try again; the bot's log has the details."
 
 # An underscore inside a word is no emphasis, and identifiers should stay searchable.
 _MARKUP = re.compile(r"[\\`*\[\]]|(?<![^\W_])_|_(?![^\W_])|~(?=~)|\|(?=\|)")

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
+from bot.limits import access
 from bot.limits.embeddings import MeteredEmbeddings
 from bot.limits.meter import Meter, MeteredModel, Payer
 from bot.model.chat import ChatModel
@@ -90,4 +91,6 @@ def _upkeep_payer(sql: Sql, conversation: Conversation) -> str | None:
     if conversation.visibility != "direct" or platform == "terminal":
         return None
     latest = log.preceding(sql, conversation, END, 2, exchanges_only=True)
-    return next((f"{platform}:{m.author_id}" for m in latest if m.kind == "person"), None)
+    return next(
+        (access.person_key(platform, m.author_id) for m in latest if m.kind == "person"), None
+    )

@@ -22,7 +22,7 @@ LONGEST_SITUATION = f"You are in a Discord channel, where {_HEARS_LITTLE}."
 def is_direct(conversation: Conversation) -> bool:
     """A DM or the terminal. A private thread has a parent."""
     is_private = conversation.visibility == "direct" and conversation.parent is None
-    return is_private or conversation.space == conversation.id
+    return is_private or not conversation.in_server
 
 
 def hears_all(conversation: Conversation) -> bool:
