@@ -31,7 +31,7 @@ def _lately(sql: Sql, view: View) -> tuple[list[Quote], list[Derived]]:
         return recent, []
     if not (view.question.thread or leans_on_recent_talk(view.question.text)):
         recent = _latest(recent, view)
-    return recent, latest_summary(sql, conversation, int(view.tokens * SUMMARY_SHARE))
+    return recent, latest_summary(sql, conversation, int(view.tokens * SUMMARY_SHARE), view.zone)
 
 
 def _latest(recent: list[Quote], view: View) -> list[Quote]:

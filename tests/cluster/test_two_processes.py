@@ -13,7 +13,7 @@ from tests.cluster.server import free_port, own_server
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import Answer
 from tests.fakes.slack import FakeSlack
-from tests.harness import Installed, reply_prompts, until
+from tests.harness import Installed, reply_prompts, until, without_hint
 
 DAILY_TOKENS = 1_000_000
 
@@ -166,7 +166,7 @@ async def both_ride_out_a_database_restart(pair):
     await pair.until_health(database=False)
     await pair.server.start()
 
-    assert await discord.answer_to(under_way) == "Begun before"
+    assert without_hint(await discord.answer_to(under_way)) == "Begun before"
     assert [await discord.answer_to(said) for said in meanwhile] == ["OK", "OK"]
     await pair.until_health()
     await pair.idle()

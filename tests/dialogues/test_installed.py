@@ -12,7 +12,7 @@ from tests.adapters.exports.samples import discord_file, discord_message, write
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import Answer
 from tests.fakes.slack import FakeSlack
-from tests.harness import Installed, reply_prompts
+from tests.harness import Installed, reply_prompts, without_hint
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ async def test_one_process_serves_both_platforms_and_remembers(backscroll, model
                 assert line
                 assert b"secret word" not in line
             released.set()
-            assert await slack.answer_to(said) == "Hello Sam"
+            assert without_hint(await slack.answer_to(said)) == "Hello Sam"
             assert await process.wait() == 0
 
         async with backscroll.running(**settings):

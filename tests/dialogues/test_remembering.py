@@ -133,7 +133,7 @@ async def test_the_first_text_shows_before_the_rest_exists(bot):
     released = asyncio.Event()
     bot.model.replies.append(Answer(["Once", " upon a time"], gate=released, gate_after=1))
     said = await bot.say("a story")
-    assert await bot.chat.answer_to(said) == "Once"
+    assert without_hint(await bot.chat.answer_to(said)) == "Once"
     released.set()
     assert without_hint(await bot.chat.answer_to(said, containing="time")) == "Once upon a time"
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.fakes.model import TOOL_REFUSALS, Answer, Call, call, prompt_of, tool_results
-from tests.harness import UPKEEP_MODEL
+from tests.harness import UPKEEP_MODEL, without_hint
 
 START = datetime.now(UTC).replace(hour=9, minute=0, second=0, microsecond=0) - timedelta(days=20)
 CHAT = [
@@ -173,7 +173,7 @@ async def test_what_is_erased_between_rounds_is_not_sent_again(discord_team, rel
     await team.chat.delete(team.seeded[1])
     await team.until_erased("Brandt")
     released.set()
-    assert await team.chat.answer_to(said, containing="OK") == "OK"
+    assert without_hint(await team.chat.answer_to(said, containing="OK")) == "OK"
     assert "Brandt" not in json.dumps(requests(team)[1:])
 
 

@@ -13,7 +13,7 @@ from random import Random
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import Answer, prompt_of
 from tests.fakes.slack import FakeSlack
-from tests.harness import Installed, reply_prompts, until
+from tests.harness import Installed, reply_prompts, until, without_hint
 from tests.trust import child
 
 KILLS = 100 if os.environ.get("CI") else 3
@@ -98,7 +98,9 @@ async def test_kill_9_loses_nothing_stored_and_doubles_no_answer(model, tmp_path
     log = read_copy(tmp_path, "SELECT text FROM messages")
     numbers = QUESTION.findall("\n".join(log))
     answers = Counter(f"answer {number} is now complete" for number in numbers)
-    posted = Counter(m.text for chat, channel, _ in places for m in chat.bot_messages(channel))
+    posted = Counter(
+        without_hint(m.text) for chat, channel, _ in places for m in chat.bot_messages(channel)
+    )
     print(f"{asked} asked, {len(numbers)} stored, {len(reply_prompts(model))} model calls")
     assert numbers
     assert (posted - answers, answers - posted) == ({}, {})

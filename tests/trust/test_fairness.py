@@ -76,7 +76,7 @@ async def test_people_in_one_thread_do_not_wait_for_each_other(bot, released):
     await bot.say("a hard one", thread=root)
     await bot.model.wait_for_requests(2)
     quick = await bot.say("hi", by=bot.bo, thread=root)
-    assert await bot.chat.answer_to(quick, containing="OK") == "OK"
+    assert without_hint(await bot.chat.answer_to(quick, containing="OK")) == "OK"
     released.set()
 
 
@@ -88,7 +88,7 @@ async def test_a_question_that_had_to_wait_keeps_its_files(bot, monkeypatch):
         await bot.until_stored("minutes.txt")
         await bot.stop()
     await bot.start()
-    assert await bot.chat.answer_to(said) == "OK"
+    assert without_hint(await bot.chat.answer_to(said)) == "OK"
     assert "The quokka is late." in bot.prompt
 
 

@@ -39,8 +39,8 @@ async def test_a_disconnect_loses_neither_a_reply_nor_what_came_meanwhile(bot, r
     second = await bot.say("two")
     await bot.chat.delete(doomed)
     released.set()
-    assert await bot.chat.answer_to(first) == "First"
-    assert await bot.chat.answer_to(second) == "OK"
+    assert without_hint(await bot.chat.answer_to(first)) == "First"
+    assert without_hint(await bot.chat.answer_to(second)) == "OK"
     await bot.until_erased("4821", doomed.channel)
     await bot.idle()
     assert len(bot.chat.bot_messages(bot.general)) == 2
@@ -66,9 +66,9 @@ async def test_a_model_that_hangs_in_one_channel_stalls_no_other(slack, released
     stuck = await slack.say("one")
     await slack.model.wait_for_requests(1)
     other = await slack.say("two", where=slack.chat.channel("other"))
-    assert await slack.chat.answer_to(other) == "OK"
+    assert without_hint(await slack.chat.answer_to(other)) == "OK"
     released.set()
-    assert await slack.chat.answer_to(stuck) == "Late"
+    assert without_hint(await slack.chat.answer_to(stuck)) == "Late"
 
 
 async def test_a_question_deleted_mid_reply_leaves_nothing(bot, released):
@@ -121,7 +121,7 @@ async def test_a_flood_waits_in_the_database_and_stalls_no_other_channel(
     flood = [await discord.say(f"flood {number}") for number in range(50)]
     await until(lambda: len(lengths) > 100)
     calm = await discord.say("calm", where=discord.chat.channel("other"))
-    assert await discord.chat.answer_to(calm) == "OK"
+    assert without_hint(await discord.chat.answer_to(calm)) == "OK"
     released.set()
     await asyncio.gather(*(discord.chat.answer_to(said, timeout=60) for said in flood))
     await discord.idle()

@@ -85,10 +85,10 @@ async def test_a_reply_that_waits_for_its_own_cap_stalls_nobody_else(discord, re
     await discord.model.wait_for_requests(1)
     waiting = await discord.say("two", where=discord.chat.channel("b"))
     other = await discord.say("three", by=discord.bo, where=discord.chat.channel("c"))
-    assert await discord.chat.answer_to(other) == "OK"
+    assert without_hint(await discord.chat.answer_to(other)) == "OK"
     assert len(discord.model.requests) == 2
     released.set()
-    assert await discord.chat.answer_to(waiting) == "OK"
+    assert without_hint(await discord.chat.answer_to(waiting)) == "OK"
 
 
 async def test_lists_of_servers_and_roles_keep_others_out(discord, handled):
