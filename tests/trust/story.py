@@ -54,7 +54,7 @@ class Story:
             self.places.append(self.chat.private_thread(bot.general, "private"))
         self.listening, self.opted_out = set(), set()
         self.utterances = {}
-        self.gates = {}
+        self.gates, self.held = {}, False
         self.checked_prompts = 0
         self.seen = Counter()
         bot.model.respond = self._repeat
@@ -69,6 +69,8 @@ class Story:
             text = f"They spoke of {' '.join(words)}."
         else:
             text = " ".join(self.parrot.sample(words, min(len(words), 3))) or "OK"
+        # The server may still be closing an earlier answer, so being busy says too little.
+        self.held |= body["model"] in self.gates
         return Answer(text, gate=self.gates.get(body["model"]))
 
     async def play(self, steps):
@@ -203,14 +205,15 @@ class Story:
         self.check((await self.command("/catchup 60d", place, containing="since")).text, place)
 
     async def erase_in_flight(self, place):
-        model, name = self.bot.model, self.random.choice(["chat", UPKEEP_MODEL])
+        name = self.random.choice(["chat", UPKEEP_MODEL])
         gate = self.gates[name] = asyncio.Event()
+        self.held = False
         question = await self.say(place, mention=True)
         if name == UPKEEP_MODEL:
             await self.answered_or_held(question)
         else:
-            await until(lambda: model.active)
-        self.seen[f"{name} in flight"] += bool(model.active)
+            await until(lambda: self.held)
+        self.seen[f"{name} in flight"] += self.held
         self.check_prompts()
         await self.erase(place, in_flight=True)
         self.gates.clear()
@@ -223,7 +226,7 @@ class Story:
         await self.chat.answer_to(question.said)
         await self.bot.idle()
         draining = asyncio.create_task(self.bot.services.upkeep.drain())
-        await until(lambda: draining.done() or self.bot.model.active)
+        await until(lambda: draining.done() or self.held)
         draining.cancel()
 
     async def erase(self, place, in_flight=False):

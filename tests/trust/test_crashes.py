@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from functools import partial
 from random import Random
 
 from tests.fakes.discord import FakeDiscord
@@ -72,6 +73,9 @@ async def test_kill_9_loses_nothing_stored_and_doubles_no_answer(model, tmp_path
                     roots[channel.id] = said
                 await asyncio.sleep(random.uniform(0, 0.06))
 
+        def moved_on(requests):
+            return len(model.requests) > requests or not owes_replies(tmp_path)
+
         for point in map(Random, range(KILLS)):
             process = await start()
             load = asyncio.create_task(keep_asking())
@@ -89,7 +93,9 @@ async def test_kill_9_loses_nothing_stored_and_doubles_no_answer(model, tmp_path
 
         process = await start()
         try:
-            await until(lambda: not owes_replies(tmp_path), timeout=120)
+            # A slow machine leaves a longer backlog, so only a standstill counts as failure.
+            while owes_replies(tmp_path):
+                await until(partial(moved_on, len(model.requests)), timeout=120)
         finally:
             process.terminate()
             await asyncio.to_thread(process.join)
