@@ -14,6 +14,7 @@ from pathlib import Path
 from random import Random
 
 from memory.types import TYPES
+from storage import conversations
 from tests.fakes.model import Answer, prompt_of
 from tests.harness import UPKEEP_MODEL, until
 
@@ -115,8 +116,16 @@ class Story:
             self.checked_prompts += 1
             self.seen.update(re.findall(r'<memory of="(\w+)[^>]*>[^<]*zq', prompt))
 
-    async def settle(self):
+    async def replies_done(self):
         await self.bot.idle()
+        # A reply wakes upkeep just after it stops being owed, which a drain could miss.
+        services = self.bot.services
+        for place in self.places:
+            if conversation := await services.database.read(conversations.find, place.conversation):
+                services.upkeep.wake(conversation)
+
+    async def settle(self):
+        await self.replies_done()
         await self.bot.services.upkeep.drain()
         self.check_prompts()
 
@@ -224,7 +233,7 @@ class Story:
 
     async def answered_or_held(self, question):
         await self.chat.answer_to(question.said)
-        await self.bot.idle()
+        await self.replies_done()
         draining = asyncio.create_task(self.bot.services.upkeep.drain())
         await until(lambda: draining.done() or self.held)
         draining.cancel()
