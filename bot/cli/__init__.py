@@ -26,7 +26,7 @@ Servers = Annotated[
     typer.Option(
         "--server",
         metavar="ID",
-        help="discord:GUILD or slack:TEAM, for all its public channels. May be repeated.",
+        help="discord:GUILD or slack:TEAM, for its channels but the private ones. May be repeated.",
     ),
 ]
 User = Annotated[

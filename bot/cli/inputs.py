@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import AsyncIterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from adapters.posts import CONVERSATION_ID
 from adapters.terminal.piped import lines_of
+from bot.cli.running import tell
 from bot.commands.command import Refusal
 from bot.ingest.conversion import storable
 from bot.output.wording import listed
@@ -69,15 +71,38 @@ class ScopeOptions(NamedTuple):
     def _conversations(self, sql: Sql) -> list[Conversation]:
         found = [stored_conversation(sql, channel) for channel in self.channels]
         for server in self.servers:
-            sources = conversations.sources_in(sql, [storable(server.strip())])
-            public = [source for source in sources if source.visibility != "private"]
-            if not public:
-                raise Refusal(
-                    f"No public channel is stored for {server}. Write --server as "
-                    f"discord:GUILD or slack:TEAM, the start of its channels' IDs. {_SEE_CHANNELS}"
-                )
-            found += public
+            found += _channels_of(sql, storable(server.strip()), named=found)
         return found
+
+
+def _channels_of(sql: Sql, server: str, named: Sequence[Conversation]) -> list[Conversation]:
+    sources = conversations.sources_in(sql, [server])
+    chosen = [it for it in sources if it.visibility == "public"]
+    if unknown := [it for it in sources if it.visibility is None]:
+        if not any(it.visibility == "public" for it in conversations.in_space(sql, server)):
+            # DiscordChatExporter does not say, so the files that were imported are the only choice.
+            chosen = unknown
+            _tell_once(
+                f"Nothing stored says which channels of {server} are public, so --server reads "
+                "every one that is not known to be private. To choose, use --channel."
+            )
+        elif left_out := [it.id for it in unknown if it not in named]:
+            _tell_once(
+                f"Left out, as not known to be public: {listed(left_out)}. "
+                "To read one, add it with --channel."
+            )
+    if not chosen:
+        raise Refusal(
+            f"No public channel is stored for {server}. Write --server as "
+            f"discord:GUILD or slack:TEAM, the start of its channels' IDs. {_SEE_CHANNELS}"
+        )
+    return chosen
+
+
+@cache
+def _tell_once(text: str) -> None:
+    """The scope is made again for each question."""
+    tell(text)
 
 
 async def texts(words: Sequence[str] | None) -> AsyncIterator[str]:
