@@ -73,8 +73,6 @@ def _explain(method: str, code: str, needed_scope: str | None) -> str:
         return missing_scopes([needed_scope or f"for {method}"])
     if code in {"not_in_channel", "channel_not_found"}:
         return f"The bot is not in this channel ({code}): add it with /invite, then try again."
-    if code == "is_limited":
-        return "Slack's free plan hides messages of this age, so they cannot be checked."
     if code == "ratelimited":
         return f"Slack is rate-limiting {method}: try again in a minute."
     if code in _OUTAGE:

@@ -5,7 +5,7 @@ from datetime import datetime
 from time import time
 from typing import Any
 
-from adapters.platform import Gone, HistoryPage
+from adapters.platform import Gone, HistoryPage, PlatformError
 from adapters.posts import Place, Post
 from adapters.slack.api import SlackApi
 from adapters.slack.errors import SlackError
@@ -17,8 +17,9 @@ _PAGE_SIZE = 500
 _LATEST_REPLIES = 50
 # Slack lists replies only under their root, so the roots before a period are searched too.
 _EARLIER_ROOTS = 200
-# A day short of the 90 days that Slack's free plan shows.
-_FREE_PLAN_SECONDS = 89 * 86_400
+# A message that goes sooner is taken to have been deleted by someone.
+_SHORTEST_RETENTION_SECONDS = 30 * 86_400
+_ANSWER_SECONDS = 60
 
 
 def pages(api: SlackApi, method: str, **arguments: Any) -> AsyncIterator[list[Payload]]:
@@ -74,25 +75,35 @@ async def look_up(workspace: Workspace, place: Place, ts: str) -> Post | Gone:
     except SlackError as error:
         # A root that is deleted stays for as long as it has replies, so they are gone too.
         if error.code == "thread_not_found":
-            await _require_visible(workspace.api, channel, root)
+            await _require_deleted(workspace, channel, ts)
             return "message"
         raise
     if root not in by_id:
         raise SlackError("conversations.replies", "thread_not_found")
     # A deleted root that has replies stays as a tombstone, which reads as nothing.
-    post = await workspace.read(channel, by_id[ts], None) if ts in by_id else None
-    return post or "message"
+    if ts in by_id and (post := await workspace.read(channel, by_id[ts], None)):
+        return post
+    await _require_deleted(workspace, channel, ts)
+    return "message"
 
 
-async def _require_visible(api: SlackApi, channel: str, ts: str) -> None:
-    """A message that the free plan hides looks just like one that was deleted."""
-    if time() - float(ts) > _FREE_PLAN_SECONDS:
-        await api.tier("conversations.history").wait_for_lull()
-        page = await api.call(
-            "conversations.history", channel=channel, latest=ts, inclusive=True, limit=1
-        )
-        if page.get("is_limited"):
-            raise SlackError("conversations.history", "is_limited")
+async def _require_deleted(workspace: Workspace, channel: str, ts: str) -> None:
+    """A message that has expired, or that the free plan hides, looks just like a deleted one.
+
+    Both take the oldest first. So an old message was deleted only if Slack still has an older one,
+    if only a notice that someone joined, or has what the bot answered to it.
+    """
+    said = float(ts)
+    if time() - said < _SHORTEST_RETENTION_SECONDS:
+        return
+    latest = f"{said + _ANSWER_SECONDS:.6f}"
+    async for page in pages(
+        workspace.api, "conversations.history", background=True, channel=channel, latest=latest
+    ):
+        standing = (message for message in page if message.get("subtype") != "tombstone")
+        if any(float(it["ts"]) <= said or workspace.me.wrote(it) for it in standing):
+            return
+    raise PlatformError("Slack has nothing older, so its retention or free plan may be the cause.")
 
 
 async def page_until(workspace: Workspace, place: Place, ts: str) -> list[Post]:

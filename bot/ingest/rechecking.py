@@ -26,7 +26,7 @@ from storage.conversations import Conversation
 from storage.database import Sql
 from storage.leases import Job
 from storage.messages import log, sources
-from storage.messages.message import START, Message, MessageKey
+from storage.messages.message import Message, MessageKey
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +35,6 @@ MOST_RECHECKED = 500
 BATCH = 100
 # After this many failures, the rest of a thread's messages in one batch are passed over.
 MOST_DOUBTS = 3
-# If this many of a Slack channel's oldest messages are all gone, they expired.
-EXPIRED_RUN = 10
 # Slack allows fifty requests a minute, which replies need too.
 UNPAUSED = 10
 PAUSE_SECONDS = 3
@@ -128,8 +126,9 @@ class _Recheck:
         await self._pause()
         try:
             found = await self._platform.look_up(place, message.id)
-            if found == "message" and not await self._was_deleted(conversation, place, message):
-                return False
+            if found == "message" and message.edited and not message.addressed:
+                # Without its content, Discord gives any edited message as gone. This then raises.
+                await self._platform.prepare_to_listen(place)
         except PlatformError as error:
             logger.debug("A message in %s could not be rechecked. %s", conversation.id, error)
             return False
@@ -144,23 +143,6 @@ class _Recheck:
             else:
                 await changes.erase_channel(services, conversation.id)
         return found != "place"
-
-    async def _was_deleted(self, conversation: Conversation, place: Place, gone: Message) -> bool:
-        """Whether someone deleted it. A hidden or an expired message looks gone too."""
-        if gone.edited and not gone.addressed:
-            # Without its content, Discord gives any edited message as gone. This then raises.
-            await self._platform.prepare_to_listen(place)
-        if self._platform.name != "slack" or gone.time > clock.now() - RECHECKED_AGE:
-            return True
-        # Slack deletes history by its age, and people import an export in order to keep it. So a
-        # message counts as deleted only if Slack still has one about as old.
-        read = self._services.database.read
-        oldest = await read(log.following, conversation, START, EXPIRED_RUN)
-        if len(oldest) < EXPIRED_RUN and await read(conversations.was_used_live, conversation.key):
-            return True
-        linked = (message for message in (gone, *oldest) if url_of(conversation, message))
-        latest = max(linked, key=lambda message: message.time)
-        return bool(await self._page(place_of(conversation), latest.id))
 
     async def _pause(self) -> None:
         self._requests += 1

@@ -126,6 +126,10 @@ async def backfilled(bot, count):
 
 
 async def test_old_messages_are_checked_by_the_page_where_the_bot_listens(bot, away):
+    if bot.platform.name == "slack":
+        # A channel begins with such a notice, which shows that none of its history has expired.
+        created = datetime.now(UTC) - timedelta(501)
+        bot.chat.seed(bot.general, bot.bo, "joined", time=created, subtype="channel_join")
     seeded = await backfilled(bot, 250)
     expected = set(await bot.stored()) - {"m0.", "m7.", "m149.", "inside"} | {"changed"}
     come_back = await away(bot)
@@ -184,6 +188,17 @@ async def test_nor_is_old_history_that_slack_has_let_expire(slack, away):
         await slack.chat.delete(said)
     await come_back()
     assert await slack.stored() == [text for text in before if text != "m25."]
+
+
+@pytest.mark.parametrize(("count", "expired"), [(30, 1), (30, 3), (30, 9), (4, 5)])
+async def test_however_few_have_expired(slack, away, count, expired):
+    seeded = await backfilled(slack, count)
+    before = await slack.stored()
+    come_back = await away(slack)
+    for said in sorted(seeded, key=lambda said: float(said.id))[:expired]:
+        await slack.chat.delete(said)
+    await come_back()
+    assert await slack.stored() == before
 
 
 async def test_nor_are_old_questions_that_slack_has_let_expire(slack, away):

@@ -7,7 +7,7 @@ import pytest
 from adapters.platform import PlatformError
 from adapters.posts import Part, Place
 from tests.adapters.exports.samples import folder, posts, slack_files
-from tests.fakes.slack.state import payload
+from tests.fakes.slack.state import BOT, payload
 
 LINK = "https://blog.example/move"
 MESSAGE_LINK = "https://example.slack.com/archives/C9/p1700000000000100"
@@ -184,3 +184,16 @@ async def test_a_message_that_the_free_plan_hides_is_not_taken_for_deleted(scene
     slack.api.hidden_before = (now - timedelta(90)).timestamp()
     with pytest.raises(PlatformError, match="free plan"):
         await scene.platform.look_up(place, hidden.id)
+
+
+async def test_the_first_message_of_a_dm_was_deleted_if_its_answer_has_not_expired(scene):
+    slack, dm, then = scene.slack, scene.slack.dm(scene.ada), datetime.now(UTC) - timedelta(60)
+    question = slack.seed(dm, scene.ada, "my code is 4821", time=then)
+    answer = slack.seed(dm, BOT, "Noted.", time=then + timedelta(seconds=5))
+    slack.seed(dm, scene.ada, "thanks", time=then + timedelta(seconds=9))
+    await slack.delete(question)
+    assert await scene.platform.look_up(Place(dm.conversation), question.id) == "message"
+
+    await slack.delete(answer)
+    with pytest.raises(PlatformError, match="retention"):
+        await scene.platform.look_up(Place(dm.conversation), question.id)
