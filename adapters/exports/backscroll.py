@@ -19,8 +19,12 @@ _OPTIONAL = ("channel", "topic", "parent", "site", "thread", "reply_to", "edited
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202d\u202e\ud800-\udfff]")
 
 
-def to_line(exported: ExportedMessage) -> str:
-    """One JSON object, without the newline."""
+def to_line(exported: ExportedMessage, *, more: bool = False) -> str:
+    """One JSON object, without the newline.
+
+    All lines but the last say that there is `more`. Unlike a closing line, that shows where a file
+    was cut and still leaves every line a message.
+    """
     post, place = exported.post, exported.post.place
     always = {
         "id": post.id,
@@ -43,6 +47,7 @@ def to_line(exported: ExportedMessage) -> str:
         "edited": post.edited and _written_time(post.edited),
         "attached": exported.attached,
         "drew_on": exported.drew_on,
+        "more": more,
     }
     fields = always | {key: value for key, value in where_set.items() if value}
     line = json.dumps(fields, ensure_ascii=False)
@@ -62,6 +67,7 @@ class BackscrollExport:
             pass
 
     def read(self, advance: Advance) -> Iterator[ExportedMessage]:
+        unfinished = 0
         with self.file.open() as stream:
             for number, line in enumerate(iter(partial(stream.readline, MAX_VALUE_BYTES), b""), 1):
                 if len(line) == MAX_VALUE_BYTES:
@@ -70,12 +76,19 @@ class BackscrollExport:
                 if line.isspace():
                     continue
                 try:
-                    yield _exported(json.loads(line.decode()))
+                    fields = json.loads(line.decode())
+                    yield _exported(fields)
                 except WRONG_SHAPE as error:
                     raise ExportError(
                         f"{self.file.path}, line {number}, {_fault(error)}. "
                         "Mend that line, or run `backscroll export` again."
                     ) from error
+                unfinished = number if fields.get("more") is True else 0
+        if unfinished:
+            raise ExportError(
+                f"{self.file.path} is cut off after line {unfinished}. Export or copy it again. "
+                'To import only this part, change that line to say "more": false.'
+            )
 
 
 class _BadField(ValueError):

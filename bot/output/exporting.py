@@ -15,13 +15,17 @@ async def export_pages(
     reader: MessageReader, scope: Scope, author_id: str | None = None
 ) -> AsyncGenerator[bytes]:
     """Oldest first. With `author_id`, that person's messages alone."""
+    # One message is held back, as its line has to say whether another follows.
+    last: list[Message] = []
     async for page in reader.pages(scope):
-        wanted = [message for message in page if author_id in (None, message.author_id)]
-        yield await asyncio.to_thread(_lines, scope, wanted)
+        wanted = [*last, *(message for message in page if author_id in (None, message.author_id))]
+        last = wanted[-1:]
+        yield await asyncio.to_thread(_lines, scope, wanted[:-1], more=True)
+    yield _lines(scope, last, more=False)
 
 
-def _lines(scope: Scope, messages: Sequence[Message]) -> bytes:
-    return "".join(f"{to_line(_exported(scope, message))}\n" for message in messages).encode()
+def _lines(scope: Scope, messages: Sequence[Message], *, more: bool) -> bytes:
+    return "".join(f"{to_line(_exported(scope, it), more=more)}\n" for it in messages).encode()
 
 
 def _exported(scope: Scope, message: Message) -> ExportedMessage:

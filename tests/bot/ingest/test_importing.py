@@ -8,6 +8,7 @@ from bot.runtime.services import open_services
 from bot.settings import Settings
 from memory.scope import Scope
 from storage import conversations
+from tests.harness import Installed
 
 
 def line(channel, message_id, **fields):
@@ -46,3 +47,18 @@ async def test_topic_and_visibility_are_kept_but_an_import_opens_no_channel_up(t
     await imported(tmp_path, line("C1", "1.0", topic="Offers", visibility="private"))
     exported, _ = await imported(tmp_path, line("C1", "2.0", visibility="public"))
     assert {(each["topic"], each["visibility"]) for each in exported} == {("Offers", "private")}
+
+
+async def test_an_export_that_is_cut_between_two_lines_is_refused(tmp_path):
+    backscroll, other = Installed(tmp_path), {"database": tmp_path / "other.db"}
+    # Earlier exports have no mark of their end. This one is longer than a page of the log.
+    (tmp_path / "old.jsonl").write_text("\n".join(line("C1", f"{n}.0") for n in range(2500)))
+    assert (await backscroll("import", "old.jsonl")).code == 0
+    lines = (await backscroll("export", "--channel", "slack:T1:C1")).out.splitlines(keepends=True)
+    (tmp_path / "cut.jsonl").write_text("".join(lines[:-1]))
+    (tmp_path / "whole.jsonl").write_text("".join(lines))
+
+    refused = await backscroll("import", "cut.jsonl", **other)
+    assert refused.code == 1 and "cut.jsonl is cut off after line 2499" in refused.err
+    assert all(json.loads(each)["more"] for each in lines[:-1])
+    assert "2,500 messages added" in (await backscroll("import", "whole.jsonl", **other)).err
