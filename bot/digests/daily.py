@@ -78,18 +78,24 @@ class DailyDigests:
         write, person_id = self._services.database.write, due.person.partition(":")[2]
         async with self._turns:
             now = clock.now()
-            if not (taken := await write(digests.advance, due, now + RETRY, due.covered_until)):
+            start = _start_of(due, now)
+            if not (taken := await write(digests.advance, due, now + RETRY, start)):
                 return
             zone = await zone_of(self._services, platform, person_id)
             text = await self._write(platform, person_id, taken, zone, now)
-            # It is marked before it is sent, as a crash between the two must not send it twice.
-            tomorrow = next_due(taken.time, zone, clock.now())
-            if (done := await write(digests.advance, taken, tomorrow, now)) and text:
-                try:
+            # While it was being written, they may have stopped it, or another process taken it.
+            if not (taken := await write(digests.advance, taken, clock.now() + RETRY, start)):
+                return
+            covered_until = now
+            try:
+                if text:
                     await platform.send_direct(person_id, text)
-                except PlatformError as error:
-                    logger.warning("A daily digest was not sent; the next will cover it. %s", error)
-                    await write(digests.advance, done, tomorrow, _start_of(taken, now))
+            except PlatformError as error:
+                logger.warning("A daily digest was not sent; the next will cover it. %s", error)
+                covered_until = start
+            # It is marked only now, as after a crash a repeated digest is better than a lost one.
+            tomorrow = next_due(taken.time, zone, clock.now())
+            await write(digests.advance, taken, tomorrow, covered_until)
 
     async def _write(
         self, platform: Platform, person_id: str, taken: Subscription, zone: tzinfo, until: int

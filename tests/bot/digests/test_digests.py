@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from adapters.platform import PlatformError
-from bot.digests.daily import DailyDigests, next_due
+from bot.digests.daily import RETRY, DailyDigests, next_due
 from storage import clock, digests
 from tests.harness import reply_prompts, until
 
@@ -120,6 +120,26 @@ async def test_a_digest_that_cannot_be_sent_is_covered_by_the_next(discord):
     await discord.command("/catchup daily 09:00", by=discord.bo)
     with mock.patch.object(discord.platform, "send_direct", side_effect=PlatformError("Closed.")):
         assert await run_daily(discord) == []
+    (digest,) = await run_daily(discord)
+    assert "Friday" in digest
+
+
+async def test_a_digest_is_tried_again_if_the_process_dies_as_it_sends_it(discord):
+    await workspace(discord)
+    await discord.command("/catchup daily 09:00", by=discord.bo)
+    database = discord.services.database
+    (found,) = await database.read(digests.due_by, clock.FOREVER)
+
+    async def never_sent(*_):
+        await asyncio.Event().wait()
+
+    with mock.patch.object(type(discord.platform), "send_direct", side_effect=never_sent) as send:
+        await database.write(digests.advance, found, 1, None)
+        await discord.start()
+        await until(lambda: send.called)
+        await discord.stop()
+    await discord.start()
+    assert await discord.services.database.read(digests.due_by, clock.now() + RETRY)
     (digest,) = await run_daily(discord)
     assert "Friday" in digest
 
