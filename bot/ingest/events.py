@@ -57,7 +57,7 @@ class Events:
         self._services = services
         self._responder = responder
         self._on_connected = on_connected
-        self._listening = Listening(services)
+        self.listening = Listening(services)
         self._spaces_noted: set[str] = set()
         self._seen_external: set[str] = set()
         self.under_way = Tasks()
@@ -65,7 +65,7 @@ class Events:
     @_event
     async def on_connected(self, platform: Platform) -> None:
         if self._on_connected:
-            await logging_failure(self._on_connected(platform))
+            await logging_failure(_retry(partial(self._on_connected, platform)))
         for space in await self._services.database.read(memberships.spaces_of, platform.me.id):
             await logging_failure(self._follow_missed_removal(platform, space))
 
@@ -98,20 +98,20 @@ class Events:
         self._notice_external(platform, post.place)
         settings = self._services.settings
         if post.addressed and access.may_use(settings, platform, post.place, post.author):
-            await self._listening.wait_for_writes(post.place.conversation)
+            await self.listening.wait_for_writes(post.place.conversation)
             await self._responder.respond(platform, post)
         elif access.serves_place(settings, post.place):
-            await self._listening.hear(platform, post)
+            await self.listening.hear(platform, post)
 
     @_event
     async def on_command(self, platform: Platform, invocation: Invocation) -> None:
         self._note_membership(platform, invocation.place)
-        await self._listening.wait_for_writes(invocation.place.conversation)
+        await self.listening.wait_for_writes(invocation.place.conversation)
         await dispatch(self._services, platform, invocation)
 
     @_event
     async def on_edit(self, post: Post) -> None:
-        await self._listening.wait_for_writes(post.place.conversation)
+        await self.listening.wait_for_writes(post.place.conversation)
         await _retry(lambda: self._store_early_edit(post))
         await _retry(lambda: changes.apply_edit(self._services, post))
 
@@ -140,7 +140,7 @@ class Events:
 
     @_event
     async def on_thread_delete(self, conversation: str, thread: str) -> None:
-        await self._listening.wait_for_writes(conversation)
+        await self.listening.wait_for_writes(conversation)
         await _retry(lambda: changes.erase_thread(self._services, conversation, thread))
 
     @_event

@@ -134,41 +134,57 @@ def mark_gaps(sql: Sql, listened: Sequence[Conversation]) -> None:
         leases.offer(sql, Job(conversation.key, GAP_JOB), str(bookmark))
 
 
+def mark_gap(sql: Sql, address: Address, since: int) -> None:
+    """Note that what was heard from that time on could not be stored."""
+    if conversations.is_listening(sql, address):
+        # A job that is under way may have read past these messages, so this is one of its own.
+        job = Job(conversations.enter(sql, address).key, GAP_JOB, str(since))
+        leases.offer(sql, job, str(Bookmark(since)))
+
+
 async def fill_gap(services: Services, platform: Platform, job: Job) -> None:
-    """Do a gap job that has been taken: add what was missed, and follow edits and deletions."""
+    """Do a gap job that has been taken. After a failure that may pass, it is taken up again."""
+    with services.leases.holding(job):
+        try:
+            await _read_gap(services, platform, job)
+        except Exception as error:
+            may_pass = isinstance(error, PlatformError) and error.may_pass
+            if not (may_pass or isinstance(error, StorageError)):
+                await services.leases.finish(job)
+            raise
+        await services.leases.finish(job)
+
+
+async def _read_gap(services: Services, platform: Platform, job: Job) -> None:
+    """Add what was missed, and follow edits and deletions."""
     database = services.database
-    async with services.leases.doing(job):
+    conversation = await database.read(conversations.get, job.conversation)
+    bookmark = await database.read(bookmark_of, job)
+    if not (bookmark and conversation.listening_since):
+        return
+    since = bookmark.since or conversation.listening_since
+    stored = await database.read(log.following, conversation, (since, 0), 2 * RECHECKED_MESSAGES)
+    unseen = {message.id: message for message in stored if url_of(conversation, message)}
+    roots = set(unseen)
+    start = clock.to_datetime(since - clock.SECOND)
+    async for page in platform.history(place_of(conversation), start):
         conversation = await database.read(conversations.get, job.conversation)
-        bookmark = await database.read(bookmark_of, job)
-        if not (bookmark and conversation.listening_since):
+        if not conversation.listening_since:
             return
-        since = bookmark.since or conversation.listening_since
-        stored = await database.read(
-            log.following, conversation, (since, 0), 2 * RECHECKED_MESSAGES
-        )
-        unseen = {message.id: message for message in stored if url_of(conversation, message)}
-        roots = set(unseen)
-        start = clock.to_datetime(since - clock.SECOND)
-        async for page in platform.history(place_of(conversation), start):
-            conversation = await database.read(conversations.get, job.conversation)
-            if not conversation.listening_since:
-                return
-            listening_since = clock.to_datetime(conversation.listening_since)
-            await _store(
-                services, conversation, [p for p in page.posts if p.time >= listening_since]
-            )
-            for post in page.posts:
-                if message := unseen.pop(post.id, None):
-                    await changes.compare(services, message, post)
-        # History may leave out a thread that began before it, so its messages prove nothing.
-        deleted = [
-            message.id
-            for message in unseen.values()
-            if (message.thread is None or message.thread in roots)
-            and message.time > clock.now() - RECHECKED_AGE
-        ]
-        if deleted:
-            await services.forgetting.erase(Address(conversation.id), Selection(ids=deleted))
+        listening_since = clock.to_datetime(conversation.listening_since)
+        await _store(services, conversation, [p for p in page.posts if p.time >= listening_since])
+        for post in page.posts:
+            if message := unseen.pop(post.id, None):
+                await changes.compare(services, message, post)
+    # History may leave out a thread that began before it, so its messages prove nothing.
+    deleted = [
+        message.id
+        for message in unseen.values()
+        if (message.thread is None or message.thread in roots)
+        and message.time > clock.now() - RECHECKED_AGE
+    ]
+    if deleted:
+        await services.forgetting.erase(Address(conversation.id), Selection(ids=deleted))
 
 
 async def _store(services: Services, conversation: Conversation, posts: Sequence[Post]) -> Tally:

@@ -4,11 +4,13 @@ import asyncio
 
 from adapters.platform import Platform
 from adapters.posts import Post
+from bot.ingest import history
 from bot.ingest.conversion import address_of, new_message_of
 from bot.ingest.message_files import read_files
 from bot.runtime.queues import Queues
 from bot.runtime.services import Services
 from storage.conversations import Address
+from storage.database import StorageError
 from storage.messages import appending
 from storage.messages.appending import NewMessage
 
@@ -20,6 +22,7 @@ class Listening:
         self._services = services
         self._waiting: dict[Address, list[NewMessage]] = {}
         self._writes = Queues()
+        self._missed_since: dict[Address, int] = {}
 
     async def hear(self, platform: Platform, post: Post) -> None:
         address, new = address_of(post.place), new_message_of(post)
@@ -39,6 +42,23 @@ class Listening:
                 async with turn:
                     pass
 
+    async def mark_missed(self) -> None:
+        """Have what could not be stored read from the platform. To be called every few seconds.
+
+        Only a time is kept meanwhile, so an outage of any length takes no memory, and what was
+        edited or deleted during it is read as it now stands.
+        """
+        for address in list(self._missed_since):
+            since = self._missed_since.pop(address)
+            try:
+                await self._services.database.write(history.mark_gap, address, since)
+            except StorageError:
+                self._note_missed(address, since)
+                raise
+
+    def _note_missed(self, address: Address, time: int) -> None:
+        self._missed_since[address] = min(time, self._missed_since.get(address, time))
+
     async def _store_with_others(self, address: Address, new: NewMessage) -> None:
         if address in self._waiting:
             self._waiting[address].append(new)
@@ -51,6 +71,10 @@ class Listening:
                 await self._store(address, new_messages)
 
     async def _store(self, address: Address, new_messages: list[NewMessage]) -> int:
-        added = await self._services.database.write(appending.overhear, address, new_messages)
+        try:
+            added = await self._services.database.write(appending.overhear, address, new_messages)
+        except StorageError:
+            self._note_missed(address, min(new.time for new in new_messages))
+            raise
         self._services.counts["overheard"] += added
         return added

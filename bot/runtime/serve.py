@@ -11,7 +11,7 @@ from bot.answering.responder import Responder
 from bot.digests.daily import DailyDigests
 from bot.ingest.events import Events
 from bot.runtime.maintenance import maintained
-from bot.runtime.recovery import Recovery
+from bot.runtime.recovery import RESUME_SECONDS, Recovery
 from bot.runtime.services import Services
 
 logger = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ async def serve(services: Services, platforms: Sequence[Platform], stop: asyncio
         # With `return_exceptions`, cancelling it waits for every platform, and not just the first.
         runs = asyncio.gather(*(_run(each, events) for each in platforms), return_exceptions=True)
         recovery.start()
+        tasks.repeat(events.listening.mark_missed, RESUME_SECONDS)
         tasks.repeat(DailyDigests(services, platforms).send_due, DIGEST_SECONDS)
         stopping = asyncio.create_task(stop.wait())
         runs.add_done_callback(lambda _: stopping.cancel())

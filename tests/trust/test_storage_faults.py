@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 
+from storage import clock
 from storage.database import StorageError
 from storage.database.connect import open_database
 from tests.harness import Installed, until, without_hint
@@ -76,3 +77,15 @@ async def test_a_file_that_is_no_database_is_one_line(tmp_path):
     refused = await Installed(tmp_path)("chat", stdin="hello")
     assert (refused.code, refused.err.count("\n")) == (1, 1)
     assert "BACKSCROLL_DATABASE" in refused.err
+
+
+async def test_what_was_overheard_on_a_full_disk_is_read_in_later(slack, monkeypatch, caplog):
+    monkeypatch.setattr("memory.leases.TERM", clock.SECOND)
+    await slack.command("/memory listen on")
+    await limit_pages(slack, 1)
+    await slack.say("too many words " * 2500, mention=False)
+    # The first failure is on hearing it, and the second on reading it from the platform.
+    await until(lambda: caplog.text.count("disk is full") >= 2)
+    await limit_pages(slack, 10**6)
+    await slack.until_stored("too many words")
+    assert len(await slack.stored()) == 1
