@@ -146,6 +146,14 @@ _UNIT = f"(?P<unit>{'|'.join(words.UNITS.values())})"
 _SHORT_WEEKDAY = f"(?P<weekday>{'|'.join(words.SHORT_WEEKDAYS)})"
 # "On the 3rd floor" and "on Sun servers" name no day.
 _ENDS = r"(?= ?(?:$|[?!,;]|\.(?!\w)| (?:and|about|at|to|what|who)\b))"
+# The two numbers change places where the day comes first.
+_SLASHED = r"(?<![\d./:])(?P<month>\d\d?)(?P<slash>/)(?P<day>\d\d?)"
+# "On 3/4 of the nodes" and "we voted 5/3" name no day.
+_BEFORE_SLASHED = "on|since|before|after|until|summari[sz]e|recap|(?:summary|recap|week) of"
+_AFTER_SLASHED = (
+    r"(?= ?(?:$|[?!,;)–—-]|[.:](?!\w))| [ \d]| (?:and|or|about|regarding|at|to|through|thru"
+    r"|until|till|between|from|in|with|what|who|when|here|everywhere|please)\b)"
+)
 _NEVER = "(?!)"
 
 
@@ -163,8 +171,9 @@ def forms() -> list[Form]:
     return [
         _form(rf"{_YEAR}[-/年년] ?(?P<month>\d\d?)[-/月월] ?{_NUMBERED_DAY}[日号일]?", calendar),
         _form(rf"(?P<month>\d\d?)[月월] ?{_NUMBERED_DAY}[日号일]", calendar),
-        _form(rf"{_NUMBERED_DAY}[./](?P<month>\d\d?)[./]{_YEAR}", calendar),
-        _form(rf"(?P<month>\d\d?)/{_NUMBERED_DAY}/{_YEAR}", calendar),
+        _form(rf"{_SLASHED}/{_YEAR}", calendar),
+        _form(rf"{_NUMBERED_DAY}\.(?P<month>\d\d?)\.{_YEAR}", calendar),
+        _form(rf"(?!24/7){_SLASHED}{_AFTER_SLASHED}", calendar, _BEFORE_SLASHED),
         _form(rf"{DAY}\.? (?:of |de )?{_ANY_MONTH}(?:(?:,? ?| de ){_YEAR})?", calendar),
         _form(rf"{_MONTH}\.? (?:the )?{DAY}(?![.:]\d)(?:(?:, ?| ){_YEAR})?", calendar),
         _form(rf"{_MONTH},? (?:of )?{_YEAR}", calendar),

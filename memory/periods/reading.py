@@ -8,8 +8,9 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from memory.periods import forms, words
+from memory.periods import forms, slashes, words
 from memory.periods.forms import Form, Interval, Parts
+from memory.periods.hours import Hours, find_hours
 from storage import clock
 
 LONGEST_PERIOD = 80
@@ -31,6 +32,12 @@ _BEFORE_A_DATE = re.compile(r"\b(?:on|since|from|between|until|before|after|in|l
 _AFTER_A_DATE = re.compile(
     r"\s*(?:$|[^\w\s]|(?:and|or|to|through|thru|until|till|at|about|in|on|with|for|when)\b)"
 )
+_BESIDE = re.compile(r"[ ,]*(?:(?:on|morning|afternoon|evening|night)[ ,]*)?")
+_UNREAD_DAY = re.compile(r",? (?:\d|(?:on|that|the|last)\b)")
+_LOOKS_BACK = re.compile(r"\b(?:did|was|were|said|happened|summar\w+|recap|tl;?dr)\b")
+_LOOKS_AHEAD = re.compile(r"\b(?:tomorrow|next|every|each|will)\b")
+# A day on which the clocks go back.
+_LONGEST_DAY = 25 * clock.HOUR
 
 
 class Period(NamedTuple):
@@ -62,6 +69,8 @@ def find_period(
     With `open_ended`, "before Monday" is all the time before it, which starts at 0. Without, it is
     Monday, near which such a thing was probably said.
     """
+    if (hours := find_hours(folded)) and (found := _with_hours(folded, hours, now, latest, zone)):
+        return found
     for (start, end), period in _periods(folded, now, latest, zone, alone=False):
         if open_ended and (bound := _BOUND.search(folded, max(start - _LEAD, 0), start)):
             if bound[1] == "after":
@@ -72,23 +81,70 @@ def find_period(
     return None, folded
 
 
+def _with_hours(
+    text: str, hours: Hours, now: int, latest: int, zone: tzinfo
+) -> tuple[Period, str] | None:
+    """None if they are only a topic, as in "what did we say today about the 2-4pm slot?"."""
+    before, after = text[: hours.where[0]], text[hours.where[1] :]
+    rest = f"{before} {after}"
+    day = None
+    if found := next(_periods(rest, now, latest, zone, alone=False), None):
+        (start, end), day = found
+        between = rest[end : len(before)] + rest[len(before) : start]
+        is_period = bool(_BESIDE.fullmatch(between))
+        rest = f"{rest[:start]} {rest[end:]}"
+    else:
+        is_past = _LOOKS_BACK.search(rest) and not _LOOKS_AHEAD.search(rest)
+        is_unclear = " about " in before or _UNREAD_DAY.match(after)
+        is_period = bool(hours.is_opened and is_past and not is_unclear)
+    period = _narrowed(day, hours, now, zone) if is_period else None
+    return period and (period, rest)
+
+
+def _narrowed(day: Period | None, hours: Hours, now: int, zone: tzinfo) -> Period | None:
+    """Those hours of one day, or else the latest that have begun."""
+    earliest, until = day or (now - clock.DAY + 1, now + 1)
+    start, end = map(
+        clock.from_datetime, hours.within(clock.to_datetime(earliest).astimezone(zone))
+    )
+    is_inside = until - earliest <= _LONGEST_DAY and start < min(end, until)
+    return Period(start, end) if is_inside else None
+
+
 def parse_period(folded: str, now: int, zone: tzinfo) -> Period | None:
     """The period that is all of the text, which may also be `3h`, `2d` or an ISO 8601 time."""
     text = " ".join(folded.split())
     if len(text) > LONGEST_PERIOD:
         return None
-    day_or_month = re.fullmatch(r"0?(\d|1[012])/0?(\d|1[012])/\d{4}", text)
-    if day_or_month and day_or_month[1] != day_or_month[2]:
-        # 01/02 is January to some and February to others.
+    # A command may erase, and a filter cannot say that it took 01/02 for January or for February.
+    if slashes.needs_a_guess([it.parts for it in _slashed(text, alone=True)]):
         return None
     if re.match(r"\d{4}-\d\d-\d\d[t ]\d", text):
         with suppress(ValueError, OverflowError):
             moment = datetime.fromisoformat(text.upper())
             start = clock.from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=zone))
             return Period(start, start + 1)
+    if hours := find_hours(text):
+        rest = f"{text[: hours.where[0]]} {text[hours.where[1] :]}".strip()
+        day = parse_period(rest, now, zone) if rest else None
+        return _narrowed(day, hours, now, zone) if day or not rest else None
     for (start, end), period in _periods(text, now, now, zone, alone=True):
         if end == len(text) and set(text[:start].split()) <= {"the", "on", "in", "from", "last"}:
             return period
+    return None
+
+
+def guessed_date(folded: str, now: int, zone: tzinfo) -> tuple[str, datetime] | None:
+    """A date of the sentence's period that could be either of two days, and how it is read."""
+    dates = _slashed(folded, alone=False)
+    if not slashes.needs_a_guess([it.parts for it in dates]):
+        return None
+    present = clock.to_datetime(now).astimezone(zone)
+    (start, end), _ = next(_periods(folded, now, now, zone, alone=False), ((0, 0), None))
+    for date in _day_and_month_settled(dates, present):
+        if start <= date.start < end and slashes.needs_a_guess([date.parts]):
+            with suppress(ValueError):
+                return folded[date.start : date.end], date.read(present)[0]
     return None
 
 
@@ -144,17 +200,51 @@ def _mentions(text: str, now: int, zone: tzinfo, alone: bool) -> list[_Mention]:
     found: list[_Mention] = []
     taken: set[int] = set()
     present = clock.to_datetime(now).astimezone(zone)
+    settled = {it.start: it for it in _day_and_month_settled(_slashed(text, alone), present)}
     for form in forms.forms():
-        for match in form.pattern.finditer(text):
-            parts = {name: part for name, part in match.groupdict().items() if part}
-            mention, where = _Mention(*match.span(), form, parts), range(*match.span())
-            if taken.isdisjoint(where) and (alone or _means_a_date(text, mention, present)):
-                # A date that does not exist may be a version number, or in another order.
+        for written in _matches(form, text):
+            mention = settled.get(written.start) if "slash" in written.parts else written
+            where = range(written.start, written.end)
+            if (
+                mention
+                and taken.isdisjoint(where)
+                and (alone or _means_a_date(text, mention, present))
+            ):
+                # A date that does not exist may be a version number.
                 with suppress(ValueError, OverflowError):
                     mention.read(present)
                     found.append(mention)
                     taken.update(where)
     return found
+
+
+def _matches(form: Form, text: str) -> Iterator[_Mention]:
+    for match in form.pattern.finditer(text):
+        parts = {name: part for name, part in match.groupdict().items() if part}
+        yield _Mention(*match.span(), form, parts)
+
+
+def _slashed(text: str, alone: bool) -> list[_Mention]:
+    """The dates such as 5/3, in order, and none that is only a score or a fraction."""
+    if "/" not in text:
+        return []
+    written = (form for form in forms.forms() if "slash" in form.pattern.groupindex)
+    candidates = [it for form in written for it in _matches(form, text)]
+    dates: list[_Mention] = []
+    for date in sorted(candidates, key=lambda it: it.start):
+        goes_on = dates and _RANGE.fullmatch(text, dates[-1].end, date.start)
+        if alone or goes_on or _is_cued(text, date) or _RANGE_START.search(_lead(text, date)):
+            dates.append(date)
+    return dates
+
+
+def _day_and_month_settled(dates: list[_Mention], present: datetime) -> list[_Mention]:
+    if slashes.is_month_first([it.parts for it in dates], present):
+        return dates
+    return [
+        it._replace(parts=it.parts | {"day": it.parts["month"], "month": it.parts["day"]})
+        for it in dates
+    ]
 
 
 def _lead(text: str, mention: _Mention) -> str:
@@ -192,6 +282,9 @@ def _ranges(text: str, mentions: list[_Mention]) -> Iterator[tuple[_Mention, _Me
             is_clear = not (first.form.cue or last.form.cue)
             is_listed = "and" in text[first.end : last.start]
             are_dates = first.form.read is last.form.read is forms.calendar
+            is_clear = is_clear or (
+                "slash" in first.parts.keys() & last.parts and _is_cued(text, first)
+            )
             if (is_clear and not is_listed) or (is_opened and (is_clear or are_dates)):
                 yield first, last
     # One end may be a day alone, as in "3 to 9 May" and "May 3-9".

@@ -1,5 +1,6 @@
 """Fetches the messages that a question asks for outright, and says how many of them fit."""
 
+import calendar
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -7,8 +8,11 @@ from datetime import time, tzinfo
 from itertools import chain, pairwise
 
 from memory.context import Quote
+from memory.periods import guessed_date
 from memory.prompts.situation import NOT_LISTENING, hears_all, is_direct
 from memory.prompts.timeline import Markers, Timeline
+from memory.recall.question import abridge
+from memory.recall.words import fold
 from memory.scope import Scope
 from memory.search import scoped
 from memory.search.counting import counts_in_words
@@ -55,6 +59,18 @@ class Requested:
 
 
 def requested(sql: Sql, scope: Scope, question: Message, tokens: int, zone: tzinfo) -> Requested:
+    found = _requested(sql, scope, question, tokens, zone)
+    if "/" in question.text and (
+        guess := guessed_date(fold(abridge(question.text)), question.time, zone)
+    ):
+        written, day = guess
+        other = f"{day.month} {calendar.month_name[day.day]}"
+        remark = f'I took {written} to be {day.day} {day:%B}. For the other day, write "{other}".'
+        return replace(found, shortfall=f"{remark} {found.shortfall or ''}".strip())
+    return found
+
+
+def _requested(sql: Sql, scope: Scope, question: Message, tokens: int, zone: tzinfo) -> Requested:
     def read(latest: int) -> MessageRequest | None:
         return read_request(question, latest, zone, lambda name: name.casefold() in names)
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory.periods import find_count, find_period, parse_period
+from memory.periods import find_count, find_period, guessed_date, parse_period
 from memory.recall.words import fold
 from storage import clock
 
@@ -64,6 +64,33 @@ def found(text, now=WEDNESDAY, zone=UTC):
         ("in the last week of August", "2023-08-01 to 2023-09-01"),
         ("on 3 May exactly", "2023-05-03 to 2023-05-04"),
         ("in the May 8 meeting", "2023-05-08 to 2023-05-09"),
+        ("on 25/12", "2023-12-25 to 2023-12-26"),
+        ("on 12/25", "2023-12-25 to 2023-12-26"),
+        ("on 12/25/2021", "2021-12-25 to 2021-12-26"),
+        ("on 5.3.2021", "2021-03-05 to 2021-03-06"),
+        ("since 1/8", "01-08 to 01-10 15:00"),
+        ("since 8/1", "01-08 to 01-10 15:00"),
+        ("between 3/5 and 3/20", "2023-03-05 to 2023-03-21"),
+        ("on 5/3-5/9", "2023-05-03 to 2023-05-10"),
+        ("between 2 and 4pm yesterday", "01-09 14:00 to 01-09 16:00"),
+        ("yesterday between 11 and 1 p.m.", "01-09 11:00 to 01-09 13:00"),
+        ("on Monday from 14:00 to 16:30", "01-08 14:00 to 01-08 16:30"),
+        ("on Monday from 9:00 to 11:00", "01-08 09:00 to 01-08 11:00"),
+        ("on Jan 3 2-4pm", "01-03 14:00 to 01-03 16:00"),
+        ("on 12/25 from 9am to 5", "2023-12-25 09:00 to 2023-12-25 17:00"),
+        ("from 10 to noon today", "01-10 10:00 to 01-10 12:00"),
+        ("from 10pm to 2am on Monday", "01-08 22:00 to 01-09 02:00"),
+        ("last night between 1 and 3am", "01-10 01:00 to 01-10 03:00"),
+        ("between 2 and 4 yesterday", "01-09 to 01-10"),
+        ("between 2:00 and 4:00 yesterday", "01-09 to 01-10"),
+        ("between 2 and 4pm PST yesterday", "01-09 to 01-10"),
+        ("between 2 and 4pm last week", "01-01 to 01-08"),
+        ("yesterday about the 2-4pm slot", "01-09 to 01-10"),
+        ("yesterday afternoon, 2-4pm", "01-09 14:00 to 01-09 16:00"),
+        ("on 3 Jan 2-4pm", "01-03 14:00 to 01-03 16:00"),
+        ("on 12/25 2-4pm", "2023-12-25 14:00 to 2023-12-25 16:00"),
+        ("on 5/3/2021", "2021-03-05 to 2021-03-06"),
+        ("from Jan 3 to 4pm yesterday", "01-03 to 01-04"),
     ],
 )
 def test_periods_in_a_question(text, expected):
@@ -119,10 +146,49 @@ def test_other_languages(text, expected):
         "it runs on Sun servers",
         "it takes 2 days",
         "the standup is at 9am",
+        "are we open from 9am to 5pm?",
+        "did we book from 2 to 4pm tomorrow?",
+        "it failed on 3/4 of the nodes",
+        "we voted 5/3",
+        "what happened between 2 and 4pm on launch day?",
+        "is it on 24/7?",
     ],
 )
 def test_what_is_no_period(text):
     assert found(text) is None
+
+
+@pytest.mark.parametrize(
+    ("zone", "text", "expected"),
+    [
+        ("America/Chicago", "on 5/3", "2023-05-03 to 2023-05-04"),
+        ("America/Chicago", "on 3/5/2021", "2021-03-05 to 2021-03-06"),
+        ("Europe/London", "on 5/3", "2023-03-05 to 2023-03-06"),
+        ("America/Sao_Paulo", "on 5/3", "2023-03-05 to 2023-03-06"),
+        ("Europe/London", "from 5/3 to 5/20", "2023-05-03 to 2023-05-21"),
+    ],
+)
+def test_the_zone_says_whether_the_day_or_the_month_comes_first(zone, text, expected):
+    assert found(f"What broke {text}?", zone=ZoneInfo(zone)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "is_guessed"),
+    [
+        ("what broke on 5/3 2-4pm?", True),
+        ("what broke from 2 to 4pm on 5/3?", True),
+        ("what broke on 5/5?", False),
+        ("what broke from 5/3 to 5/20?", False),
+        ("who voted 5/3 yesterday?", False),
+    ],
+)
+def test_only_a_date_that_could_be_either_day_is_a_guess(text, is_guessed):
+    assert bool(guessed_date(text, WEDNESDAY, UTC)) == is_guessed
+
+
+def test_hours_with_no_day_are_the_latest_that_have_begun():
+    assert found("what happened between 2 and 4pm?") == "01-10 14:00 to 01-10 16:00"
+    assert found("what happened between 5 and 6pm?") == "01-09 17:00 to 01-09 18:00"
 
 
 def test_days_follow_the_zone_across_a_change_of_clocks():
@@ -143,6 +209,10 @@ def test_days_follow_the_zone_across_a_change_of_clocks():
         ("2024-01-09t10:30+01:00", "01-09 09:30 to 01-09 09:30"),
         ("monday lunch", None),
         ("2024-02-31", None),
+        ("yesterday 2-4pm", "01-09 14:00 to 01-09 16:00"),
+        ("25/12", "2023-12-25 to 2023-12-26"),
+        ("5/3", None),
+        ("since 5/3/2023", None),
     ],
 )
 def test_a_period_alone(text, expected):
@@ -158,6 +228,7 @@ def test_a_count_of_messages():
 
 
 PIECES = "since|from|to|and|-|may|feb|29|31|0|99999|2024|0001|monday|last|days|years|ago|9am|月|日"
+PIECES += "|on|5/3|0/0|2/30|between|noon|2:30|yesterday|was"
 
 
 @given(st.lists(st.sampled_from(PIECES.split("|")), max_size=7).map(" ".join) | st.text())
