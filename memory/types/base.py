@@ -24,6 +24,8 @@ class MemoryType:
     langchain_names: tuple[str, ...] = ()
     upkeep: Callable[[int], Policy] | None = None
     """What is kept up behind the replies, for a SIZE."""
+    largest_size: Callable[[int], int] | None = None
+    """The most of SIZE that a prompt can be counted on to hold, for a model's window."""
 
 
 class Choice(NamedTuple):
@@ -35,6 +37,12 @@ class Choice(NamedTuple):
     @property
     def policy(self) -> Policy | None:
         return self.type.upkeep(self.size) if self.type.upkeep else None
+
+    def within(self, window: int | None) -> "Choice":
+        """As upkeep should take it, so that it covers what the answering model has no room for."""
+        if window is None or self.type.largest_size is None:
+            return self
+        return self._replace(size=min(self.size, self.type.largest_size(window)))
 
     def __str__(self) -> str:
         return f"{self.type.name} {self.size}" if self.size else self.type.name

@@ -17,6 +17,11 @@ def upkeep(size: int) -> Policy:
     return Policy("summary", size, keep_tokens=size // 2, summary_tokens=SUMMARY_TOKENS)
 
 
+def largest_size(window: int) -> int:
+    """The other half of the window is for the instructions, notes, question and answer."""
+    return max(window // 2 - SUMMARY_TOKENS, window // 8)
+
+
 TYPE = MemoryType(
     "summary-buffer",
     "the newest messages that fit, and a summary of all before them",
@@ -24,4 +29,5 @@ TYPE = MemoryType(
     Size("tokens", 2000),
     langchain_names=("ConversationSummaryBufferMemory",),
     upkeep=upkeep,
+    largest_size=largest_size,
 )

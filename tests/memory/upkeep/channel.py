@@ -92,7 +92,10 @@ class Channel:
         async def model_for(conversation):
             return self.model
 
-        return Upkeep(self.database, Leases(self.database), self.manager.choice, model_for)
+        def choice_of(conversation):
+            return self.manager.choice(conversation).within(self.model.context_tokens)
+
+        return Upkeep(self.database, Leases(self.database), choice_of, model_for)
 
     async def conversation(self):
         return await self.database.read(conversations.find, self.address.id)

@@ -27,6 +27,14 @@ async def test_a_long_story_is_summarized_and_the_newest_exchange_folded_in_late
     assert "and then came" not in await channel.prompt()
 
 
+@one_engine
+async def test_what_fits_the_size_but_not_the_window_is_summarized(channel):
+    await channel.choose("summary-buffer", 4000)
+    for number in range(30):
+        await channel.say(f"k{number} " + "about the weather " * 40)
+        assert len(codes(await channel.prompt())) == number + 1
+
+
 async def test_a_small_chat_has_a_summary_after_two_exchanges(channel):
     await channel.choose("summary")
     await channel.say("first k1")
