@@ -9,7 +9,8 @@ from tests.harness import Bot, until
 
 @pytest.fixture
 async def postgres(monkeypatch):
-    monkeypatch.setattr("storage.database.postgres.RECONNECT_SECONDS", 0)
+    # Long enough to get past the pooled connections that the restart has closed.
+    monkeypatch.setattr("storage.database.postgres.RECONNECT_SECONDS", 2)
     monkeypatch.setattr("bot.ingest.events.ERASURE_RETRY_SECONDS", 0.1)
     async with own_server() as server:
         yield server
