@@ -50,7 +50,7 @@ class MemoryManager:
         """
         choice = choice or self.choice(scope.home)
         view = View(self._database, self._recall, scope, question, choice.size, room, zone=zone)
-        first, view, is_all = await self._database.read(
+        first, view, is_all = await self._database.quick_read(
             given, view, choice.type in RECALLING, nearby, about, links
         )
         if is_all:

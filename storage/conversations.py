@@ -1,7 +1,5 @@
 """Conversations and their settings."""
 
-from dataclasses import dataclass
-from itertools import starmap
 from typing import Literal, NamedTuple
 
 from storage.database import Row, Sql
@@ -26,8 +24,7 @@ class Address(NamedTuple):
     visibility: Visibility | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Conversation:
+class Conversation(NamedTuple):
     """A conversation at one moment. Settings that it has not chosen are its parent's."""
 
     key: int
@@ -244,7 +241,7 @@ def sources_in(sql: Sql, spaces: list[str]) -> list[Conversation]:
         AND own.parent IS NULL AND COALESCE(own.visibility, '') <> 'direct' ORDER BY own.key""",
         spaces,
     )
-    return [source for source in starmap(Conversation, rows) if not source.erasing]
+    return [source for source in map(Conversation._make, rows) if not source.erasing]
 
 
 def one_of_each_server(sql: Sql) -> list[tuple[str, str]]:

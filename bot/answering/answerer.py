@@ -95,7 +95,7 @@ class Answerer:
             self.remarks.append(INCOMPLETE)
         at_most, failures, restarts = None, 0, 0
         # Loaded anew for every attempt, so that no prompt holds what was erased during the last.
-        while loaded := await self.services.database.read(questions.load, self.question):
+        while loaded := await self.services.database.quick_read(questions.load, self.question):
             if loaded.conversation.erasing:
                 await self.services.forgetting.wait_for(loaded.conversation)
                 continue
@@ -213,7 +213,7 @@ class Answerer:
         """Whether anything was erased where `quotes` are from. If so, the scope is renewed."""
         scope = self.scope
         keys = {scope.home.key, *(quote.message.conversation for quote in quotes)}
-        now = await self.services.database.read(conversations.by_keys, list(keys))
+        now = await self.services.database.quick_read(conversations.by_keys, list(keys))
         changed = {
             key: current
             for key, current in now.items()

@@ -27,6 +27,6 @@ async def load_asker(services: Services, platform: Platform, author: Author, spa
         zone = preferences.time_zone(sql, access.person_key(platform.name, author.id))
         return zone, profiles.note_of(sql, space, author.id)
 
-    chosen_zone, about = await services.database.read(chosen)
+    chosen_zone, about = await services.database.quick_read(chosen)
     zone = await zone_given(chosen_zone, services.settings, platform, author.id)
     return Asker(access.limited_person(platform, author), zone, about)

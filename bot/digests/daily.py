@@ -132,7 +132,7 @@ async def _scope_in_dm(
     """The digest is read in a DM, so even the channel where it was asked for must be shared."""
     dm = Place(f"discord:@me:{person.id}" if platform.name == "discord" else home.id, direct=True)
     # Under a key that no conversation has, `home` only says which server is meant.
-    server = replace(home, key=0)
+    server = home._replace(key=0)
     scope = await scope_for(services, platform, Audience(dm, person, private=True), server)
     if scope.incomplete:
         raise PlatformError("A daily digest waits until its permissions can be checked.")

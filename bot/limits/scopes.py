@@ -38,7 +38,7 @@ async def _readable_others(
         return []
     candidates = [
         source
-        for source in await services.database.read(_shared_with, home, audience.asker.id)
+        for source in await services.database.quick_read(_shared_with, home, audience.asker.id)
         if source.key != home.key and access.serves_conversation(services.settings, source.id)
     ]
     if not candidates:

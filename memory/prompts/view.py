@@ -41,12 +41,12 @@ class View:
     async def newest(
         self, tokens: int, *, longest: int | None = None, after: Position = START
     ) -> list[Quote]:
-        return await self.database.read(
+        return await self.database.quick_read(
             recent.newest_that_fit, self.scope, self.question, tokens, longest, after
         )
 
     async def exchanges(self, count: int, tokens: int) -> list[Quote]:
-        return await self.database.read(
+        return await self.database.quick_read(
             recent.last_exchanges, self.scope, self.question, count, tokens
         )
 

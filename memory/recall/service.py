@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -112,7 +111,7 @@ class Recall:
         self, scope: Scope, passages: list[Ranked]
     ) -> dict[MessageKey, StoredMessage]:
         keys = [passage.key for passage in passages]
-        found = await self._database.read(by_keys, scope.conversations, keys) if keys else []
+        found = await self._database.quick_read(by_keys, scope.conversations, keys) if keys else []
         return {message.key: message for message in found if scope.allows(message)}
 
     async def _local(self) -> Embedder:
@@ -152,7 +151,7 @@ def _as_needed(conversation: Conversation, query: Query) -> Conversation:
         last_seq -= 1
     if last_seq == conversation.last_seq:
         return conversation
-    return replace(conversation, last_seq=last_seq)
+    return conversation._replace(last_seq=last_seq)
 
 
 async def _logging_failure(work: Callable[[], Coroutine[Any, Any, None]]) -> None:

@@ -19,7 +19,7 @@ SUMMARY_SHARE = 0.06
 
 
 async def gather(view: View) -> Context:
-    recent, summary = await view.database.read(_lately, view)
+    recent, summary = await view.database.quick_read(_lately, view)
     recalled = await view.recalled(view.tokens - total_cost(recent) - summary_cost(summary), recent)
     return Context(recent=recent, recalled=recalled, summary=summary)
 

@@ -3,7 +3,7 @@
 Storage functions are plain and synchronous, and take an `Sql` first. `Database.read` and
 `Database.write` run one whole, as a transaction, in a database thread. So a transaction costs the
 event loop one wait however many statements it has, and a cancelled caller cannot leave it half
-done.
+done. `Database.quick_read` is for the reads that usually take less time than a trip to a thread.
 """
 
 from abc import ABC, abstractmethod
@@ -59,6 +59,12 @@ class Database(ABC):
         self, work: Callable[Concatenate[Sql, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run `work` on one consistent snapshot."""
+
+    async def quick_read(
+        self, work: Callable[Concatenate[Sql, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Like `read`, for work that changes nothing, as it may be stopped and run again."""
+        return await self.read(work, *args, **kwargs)
 
     @abstractmethod
     async def write(

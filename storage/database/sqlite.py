@@ -1,9 +1,10 @@
-"""SQLite: WAL, one writer with grouped commits, and a few readers."""
+"""SQLite: WAL, one writer with grouped commits, a few readers, and one on the event loop."""
 
 import asyncio
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -19,6 +20,9 @@ READERS = 4
 LOCK_WAIT_MS = 15_000
 # A group's callers all wake in one turn of the event loop.
 LARGEST_GROUP = 48
+# A quick read that takes longer, as on a slow disk, starts again in a thread.
+QUICK_SECONDS = 0.025
+_STEPS_BETWEEN_CHECKS = 500
 
 _FIXES = {
     sqlite3.SQLITE_FULL: "The database's disk is full. Free some space.",
@@ -117,6 +121,18 @@ def _read(connection: sqlite3.Connection, work: _Work) -> Any:
         connection.rollback()
 
 
+def _read_in_time(connection: sqlite3.Connection, work: _Work) -> Any:
+    def limited(sql: Sql) -> Any:
+        connection.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS)
+        try:
+            return work(sql)
+        finally:
+            connection.set_progress_handler(None, 0)
+
+    deadline = time.monotonic() + QUICK_SECONDS
+    return _read(connection, limited)
+
+
 def _write_group(connection: sqlite3.Connection, group: Sequence[_Work]) -> list[Any]:
     """One commit for all. Gives each work's result, or the exception that undid it alone."""
     sql = _Sql(connection)
@@ -181,8 +197,12 @@ class _Thread(aiosqlite.Connection):
 class SqliteDatabase(Database):
     shared = False
 
-    def __init__(self, path: Path, writer: _Thread, readers: Sequence[_Thread]) -> None:
+    def __init__(
+        self, path: Path, writer: _Thread, readers: Sequence[_Thread], on_loop: sqlite3.Connection
+    ) -> None:
         self._path = path
+        self._on_loop = on_loop
+        self._on_loop_turn = asyncio.Lock()
         self._writer = writer
         self._readers = readers
         # Last in, first out: one reader's page cache stays warm while the load is light.
@@ -199,11 +219,14 @@ class SqliteDatabase(Database):
         try:
             for _ in range(1 + READERS):
                 threads.append(await _Thread.open(path))
+            with _explained():
+                on_loop = await asyncio.to_thread(_connect, path)
+                on_loop.execute("PRAGMA busy_timeout=0")
         except BaseException:
             for thread in threads:
                 await thread.close()
             raise
-        return cls(path, threads[0], threads[1:])
+        return cls(path, threads[0], threads[1:], on_loop)
 
     async def read(
         self, work: Callable[Concatenate[Sql, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -214,6 +237,19 @@ class SqliteDatabase(Database):
         finally:
             self._idle_readers.put_nowait(reader)
         return result
+
+    async def quick_read(
+        self, work: Callable[Concatenate[Sql, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Runs on the event loop. A thread would trade the GIL with it at every row."""
+        # A crowd's reads are spread over turns of the loop, so that replies go on streaming.
+        async with self._on_loop_turn:
+            await asyncio.sleep(0)
+        # A thread may wait for a lock or a disk, and explains any failure that lasts.
+        with suppress(sqlite3.DatabaseError):
+            result: T = _read_in_time(self._on_loop, lambda sql: work(sql, *args, **kwargs))
+            return result
+        return await self.read(work, *args, **kwargs)
 
     async def write(
         self, work: Callable[Concatenate[Sql, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -249,6 +285,7 @@ class SqliteDatabase(Database):
     async def close(self) -> None:
         if self._committer:
             await self._committer
+        self._on_loop.close()
         for reader in self._readers:
             await reader.close()
         with suppress(StorageError):

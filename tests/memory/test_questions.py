@@ -358,7 +358,7 @@ async def test_a_number_is_no_channel_and_a_channel_out_of_reach_is_named(server
 async def test_a_private_thread_keeps_its_start_too(server):
     chat(server, 400, "r")
     scope = await server.scope()
-    scope = replace(scope, home=replace(scope.home, parent="discord:1:up"))
+    scope = replace(scope, home=scope.home._replace(parent="discord:1:up"))
     context, prompt = await server.ask("summarize this thread", scope)
     assert " r0." in prompt and " r399." in prompt
     assert "of this thread's 400" in context.shortfall
