@@ -15,7 +15,14 @@ from math import sqrt
 from typing import TypeVar
 
 from memory.erasure.codes import Codes, folded, may_have_codes, squeezed
-from memory.erasure.vocabulary import COMMONEST, RARE, foreign_rarity, is_foreign, rarity
+from memory.erasure.vocabulary import (
+    COMMONEST,
+    RARE,
+    everyday_stems,
+    foreign_rarity,
+    is_foreign,
+    rarity,
+)
 from memory.recall.english import STOP_WORDS
 from memory.recall.words import split_words, stem
 
@@ -132,14 +139,15 @@ class ReplyWording:
 
 
 class _Stems(dict[str, str]):
-    """By spelling, as stemming is slow. A stop word has an empty stem."""
+    """Of the words that are not everyday ones, by spelling. A stop word has an empty stem."""
 
     def __missing__(self, word: str) -> str:
         stemmed = self[word] = "" if word in STOP_WORDS or word.endswith("'t") else stem(word)
         return stemmed
 
     def of(self, text: str) -> list[str]:
-        return list(filter(None, map(self.__getitem__, _words(text))))
+        everyday = everyday_stems().get
+        return [stemmed for word in _words(text) if (stemmed := everyday(word) or self[word])]
 
 
 def _words(text: str) -> list[str]:

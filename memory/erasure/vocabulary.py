@@ -3,12 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import NamedTuple
 
-from memory.recall.english import SMALL_TALK
+from memory.recall.english import SMALL_TALK, STOP_WORDS
 from memory.recall.words import fold, is_unspaced, stem
 
 RARE = 1.0
@@ -35,7 +36,7 @@ def rarity(stemmed: str) -> float:
         return _SHORT if stemmed >= _AFTER_THE_ALPHABETS else _TWO_LETTERS
     if stemmed.isdigit():
         return _SHORT
-    return _everyday().get(stemmed, RARE if len(stemmed) > 2 else _SHORT)
+    return _vocabulary().rarities.get(stemmed, RARE if len(stemmed) > 2 else _SHORT)
 
 
 def foreign_rarity(stemmed: str) -> float:
@@ -54,14 +55,30 @@ def is_foreign(stems: Sequence[str], word_count: int) -> bool:
     return word_count >= _FEWEST_TO_JUDGE and unknown > _MOST_UNKNOWN * word_count
 
 
+def everyday_stems() -> Mapping[str, str]:
+    """By spelling, since looking one up is ten times as quick as stemming. No user wrote them."""
+    return _vocabulary().stems
+
+
+class _Vocabulary(NamedTuple):
+    stems: dict[str, str]
+    rarities: dict[str, float]
+    """By stem."""
+
+
 @cache
-def _everyday() -> dict[str, float]:
+def _vocabulary() -> _Vocabulary:
     path = "wordllama/tokenizers/l2_supercat_tokenizer_config.json"
     tokenizer = Path(str(distribution("wordllama").locate_file(path))).read_bytes()
     ranks: dict[str, int] = json.loads(tokenizer)["model"]["vocab"]
     spread = _LEAST_COMMON - COMMONEST
-    return {
-        stem(fold(token[1:])): COMMONEST + spread * math.sqrt(rank / len(ranks))
-        for token, rank in sorted(ranks.items(), key=lambda item: -item[1])
-        if token[0] == _WORD_START and token[1:].isalpha()
-    } | dict.fromkeys(map(stem, SMALL_TALK), COMMONEST)
+    stems, rarities = {}, {}
+    for token, rank in sorted(ranks.items(), key=lambda item: -item[1]):
+        if token[0] == _WORD_START and token[1:].isalpha():
+            word = fold(token[1:])
+            stems[word] = stem(word)
+            rarities[stems[word]] = COMMONEST + spread * math.sqrt(rank / len(ranks))
+    return _Vocabulary(
+        {word: stemmed for word, stemmed in stems.items() if word not in STOP_WORDS},
+        rarities | dict.fromkeys(map(stem, SMALL_TALK), COMMONEST),
+    )

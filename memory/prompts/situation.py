@@ -40,7 +40,10 @@ def completeness(context: Context, question: Message) -> str:
     """Saves the model a search that could find nothing more."""
     if not (scope := context.scope) or not scope.reads_history:
         return ""
-    whole = {it.message.key for it in context.quotes() if it.text == it.message.content}
+    quotes = list(context.quotes())
+    if len(quotes) + 1 < scope.home.size:
+        return ""
+    whole = {it.message.key for it in quotes if it.text == it.message.content}
     held = Counter(key.conversation for key in whole | {question.key} if key)
     lacking = [it.key for it in scope.conversations if held[it.key] < it.size]
     if scope.home.key in lacking:

@@ -32,6 +32,12 @@ def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
+def distinct(values: Ints) -> Ints:
+    """Like `np.unique`, which takes ten times as long over a few hundred numbers."""
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
 def ranges(starts: Ints, counts: Ints) -> Ints:
     """`count` consecutive numbers from each start, end to end."""
     offsets = (starts + counts - counts.cumsum()).repeat(counts)

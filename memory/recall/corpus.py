@@ -45,7 +45,7 @@ class Corpus:
             for it in some
         }
         self._columns: dict[str, NDArray[Any]] = {}
-        self.has_links = any(shard.has_links for shard in self._shards)
+        self.has_links = any(shard.replies.nbytes for shard in self._shards)
         self.latest_time = max(channel.latest_time for channel, _ in self._channels.values())
 
         readable = [it.key for it in scope.conversations]
@@ -108,23 +108,18 @@ class Corpus:
 
     def find(self, terms: Ints) -> tuple[Ints, Ints]:
         """Every match, as a place in `terms` and a row."""
-        found = [shard.postings.find(terms) for shard in self._shards]
-        places = joined([places for places, _ in found])
-        rows = joined([rows + start for (_, rows), start in zip(found, self._starts, strict=False)])
-        seen = self.visible[rows]
-        return places[seen], rows[seen]
+        return self._visible_of([shard.postings.find(terms) for shard in self._shards])
 
-    def linked(self, rows: Ints, column: str, flip: int = 0) -> Ints:
-        """For each row, its channel's first that is filed under the row's ID in `column`."""
+    def replies_to(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Every reply, as its parent's place in `rows` and its own row."""
+        ids = self.at("id", rows)
+        return self._visible_of([shard.replies.find(ids) for shard in self._shards])
 
-        def first(shard: Shard, own: Ints, start: int) -> Ints:
-            ids = shard[column][own]
-            found = np.full(len(own), -1)
-            found[ids > 0] = shard.postings.first(ids[ids > 0] ^ flip)
-            same = (found >= 0) & (shard["channel"][found] == shard["channel"][own])
-            return np.where(same, found + start, -1)
+    def parent_of(self, rows: Ints) -> Ints:
+        return self._linked(rows, lambda shard, own: shard.postings.first(shard["parent"][own]))
 
-        return self._if_visible(self._gather(rows, first))
+    def first_reply_to(self, rows: Ints) -> Ints:
+        return self._linked(rows, lambda shard, own: shard.replies.first(shard["id"][own]))
 
     def around(self, rows: Ints, steps: Ints) -> Ints:
         """For each step, the row that far from each of `rows`, or -1 if a pause parts them."""
@@ -193,6 +188,23 @@ class Corpus:
     def count(self, rows: Ints) -> Floats:
         """What each of the rows counts for in statistics."""
         return self.burst_weights[self.burst[rows]]
+
+    def _visible_of(self, found: Sequence[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
+        """`found` has each shard's places, and its own numbers for the rows."""
+        places = joined([places for places, _ in found])
+        rows = joined([rows + start for (_, rows), start in zip(found, self._starts, strict=False)])
+        seen = self.visible[rows]
+        return places[seen], rows[seen]
+
+    def _linked(self, rows: Ints, follow: Callable[[Shard, Ints], Ints]) -> Ints:
+        """IDs are hashed, so a link that leads to another channel is a collision."""
+
+        def within_channel(shard: Shard, own: Ints, start: int) -> Ints:
+            found = follow(shard, own)
+            same = (found >= 0) & (shard["channel"][found] == shard["channel"][own])
+            return np.where(same, found + start, -1)
+
+        return self._if_visible(self._gather(rows, within_channel))
 
     def _numbers(self, keys: Ints) -> Ints:
         return np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)

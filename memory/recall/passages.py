@@ -22,8 +22,6 @@ from storage.derived.index import PASSAGE, Block
 from storage.messages.message import StoredMessage
 
 LONGEST_PASSAGE = 800
-# A message is filed under its own ID, and under its parent's with these bits flipped.
-REPLY_TO = 0xFFFFFFFF
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 _GREETED = re.compile(r"(?:hi|hey|hello|(?:good )?morning|thanks|thank you),? @?(\w+)")
 
@@ -69,8 +67,8 @@ def encode(messages: Sequence[StoredMessage], embedder: Embedder) -> Block:
             if greeted := _GREETED.match(folded):
                 terms.add(greeting_term(greeted[1]))
             if start == 0:
-                terms.update((own, parent ^ REPLY_TO) if parent else (own,))
-            wordiness = len(terms)
+                terms.add(own)
+            wordiness = len(terms) + bool(start == 0 and parent)
             terms.update(phrase_terms([it[0] for it in forms]))
             all_terms += sorted(terms)
             all_sources += sources

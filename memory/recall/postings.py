@@ -54,24 +54,28 @@ class Postings:
 
     def find(self, terms: Ints) -> tuple[Ints, Ints]:
         """Every match, as a place in `terms` and a row."""
-        lowest = terms.astype(np.uint64) << _HALF
+        # In order, each search goes over much of the memory that the last one fetched.
+        order = terms.argsort()
+        lowest = terms[order].astype(np.uint64) << _HALF
         places, rows = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
         for run in self._runs:
             starts = run.searchsorted(lowest)
             # Most terms are typos that nobody made, and need no second search.
-            held = np.flatnonzero(run.take(starts, mode="clip") - lowest <= _LOW)
-            starts = starts[held]
-            counts = run.searchsorted(lowest[held] | _LOW) - starts
-            places.append(held.repeat(counts))
-            rows.append((run[ranges(starts, counts)] & _LOW).view(np.intp))
+            (held,) = (run.take(starts, mode="clip") - lowest <= _LOW).nonzero()
+            if len(held):
+                starts = starts[held]
+                counts = run.searchsorted(lowest[held] | _LOW) - starts
+                places.append(order[held].repeat(counts))
+                rows.append((run[ranges(starts, counts)] & _LOW).view(np.intp))
         return np.concatenate(places), np.concatenate(rows)
 
     def first(self, terms: Ints) -> Ints:
-        """The earliest row that holds each term, or -1."""
-        lowest = terms.astype(np.uint64) << _HALF
+        """The earliest row that holds each term, or -1. Term 0 stands for none."""
         rows = np.full(len(terms), -1)
-        for run in reversed(self._runs):
+        (wanted,) = terms.nonzero()
+        lowest = terms[wanted].astype(np.uint64) << _HALF
+        for run in reversed(self._runs) if len(wanted) else ():
             distance = run.take(run.searchsorted(lowest), mode="clip") - lowest
             found = distance <= _LOW
-            rows[found] = distance[found]
+            rows[wanted[found]] = distance[found]
         return rows

@@ -53,12 +53,14 @@ class Shard:
         self._room = expected_rows + expected_rows // 4 + 8
         self._columns = {name: Column(dtype, self._room) for name, dtype in _LAYOUT.items()}
         self.postings = Postings()
+        """A message is filed under its words, and under its own ID."""
+        self.replies = Postings()
+        """By their parent's ID. They are few, and so are found much sooner than among words."""
         self.timeline = Timeline()
         self.vectors = Vectors(DIMENSIONS, self._room)
         self.model_vectors: Vectors | None = None
         self.sources = Column(np.uint32, 0, 2)
         """Pairs of a reply's row and another conversation that the reply drew on."""
-        self.has_links = False
         self.names: dict[int, int] = {}
         """The term for each author's first name."""
 
@@ -70,7 +72,7 @@ class Shard:
 
     @property
     def nbytes(self) -> int:
-        parts = self.vectors, self.model_vectors, self.postings, self.timeline
+        parts = self.vectors, self.model_vectors, self.postings, self.replies, self.timeline
         return (
             _OVERHEAD_BYTES
             + len(self) * (PASSAGE.itemsize + 18)
@@ -96,7 +98,8 @@ class Shard:
         self.sources.extend(np.column_stack([rows.repeat(passages["sources"]), sources]))
         self.timeline.extend(keys, passages["thread"], passages["time"])
         self.vectors.extend(np.concatenate([block.vectors for _, block in blocks]))
-        self.has_links |= bool(passages["parent"].any())
+        is_reply = (passages["parent"] > 0) & (passages["start"] == 0)
+        self.replies.add(keys_of(passages["parent"][is_reply], rows[is_reply]))
         for key, block in blocks:
             channel, end = self.channels[key], first + len(block.passages)
             channel.seqs.extend(self["seq"][first:end])
@@ -123,6 +126,7 @@ class Shard:
         for name in self._columns.keys() - {"seq", "time", "channel"}:
             self[name][rows] = 0
         self.postings.keep_only(self["alive"])
+        self.replies.keep_only(self["alive"])
         self.timeline.keep_only(self["alive"])
         self.vectors.erase(rows)
         if self.model_vectors:

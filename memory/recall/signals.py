@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from memory.recall import traits
-from memory.recall.arrays import Floats, Ints, Mask, best, best_among
+from memory.recall.arrays import Floats, Ints, Mask, best, best_among, distinct
 from memory.recall.corpus import Corpus
 from memory.recall.matching import FULL, SECONDHAND_TRUST, Matches
-from memory.recall.passages import REPLY_TO
 from memory.recall.question import ParsedQuery
 
 BY_WORDS = 128
@@ -63,7 +62,7 @@ def choose(
     masks = [mask for mask, _ in groups if mask.any()]
     rough = matches.rough_scores()
     by_words = np.concatenate([best_among(mask, rough, most) for mask, most in groups])
-    by_words = np.unique(by_words[allowed[by_words]])
+    by_words = distinct(by_words[allowed[by_words]])
     chosen = [by_words, corpus.nearest(matches.vector, BY_MEANING, masks)]
     if model_vector is not None:
         embedded = [mask & corpus.column("embedded") for mask in masks]
@@ -71,9 +70,9 @@ def choose(
     seeds = by_words[best(rough[by_words], WITH_NEIGHBOURS)]
     chosen.append(windows(corpus, seeds)[CLOSE].ravel())
     if corpus.has_links:
-        places, replies = corpus.find(corpus.at("id", seeds) ^ REPLY_TO)
+        places, replies = corpus.replies_to(seeds)
         chosen.append(replies[best(rough[seeds][places] * firsthand[replies], MOST_REPLIES)])
-    rows = np.unique(np.concatenate(chosen))
+    rows = distinct(np.concatenate(chosen))
     return np.asarray(rows[allowed[rows]])
 
 
@@ -83,10 +82,10 @@ def windows(corpus: Corpus, rows: Ints) -> Ints:
     window[PARENT] = -1
     if corpus.has_links:
         parent, opening = corpus.at("parent", rows), corpus.at("start", rows) == 0
-        window[PARENT] = corpus.linked(rows, "parent")
+        window[PARENT] = corpus.parent_of(rows)
         is_reply = (parent != corpus.at("thread", rows)) | (window[BEFORE] < 0)
         parents = np.where(is_reply & opening, window[PARENT], -1)
-        replies = corpus.linked(rows, "id", REPLY_TO)
+        replies = corpus.first_reply_to(rows)
         for side, linked in ((BEFORE, parents), (AFTER, replies)):
             window[side] = np.where(linked >= 0, linked, window[side])
     return window
