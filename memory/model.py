@@ -1,8 +1,13 @@
 """What memory needs from a language model."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, Protocol
+
+from memory.tokens import count_tokens
+from storage.database import Sql
 
 SMALLEST_WINDOW = 512
 """In tokens. No model has less, so a request within it has not overflowed."""
@@ -14,12 +19,18 @@ class Image:
     content: bytes
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tool:
     name: str
     description: str
     parameters: Mapping[str, object]
     """A JSON schema of the arguments."""
+
+    @cached_property
+    def tokens(self) -> int:
+        # Providers show the model a schema's words, without most of its punctuation.
+        words = f"{self.name} {self.description} {self.parameters}"
+        return count_tokens(re.sub(r"[{}'\[\]]", "", words))
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +64,14 @@ class ModelUnavailable(ModelError):
 
 class ContextOverflow(ModelError):
     """The prompt was too long, or was refused for no stated reason. A smaller one may work."""
+
+
+Intact = Callable[[Sql], bool]
+"""Whether nothing that a prompt holds has been erased. It is asked just before each request."""
+
+
+class Erased(Exception):
+    """A request was not sent, as its prompt was no longer `Intact`."""
 
 
 class BackgroundModel(Protocol):

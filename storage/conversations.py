@@ -1,5 +1,6 @@
 """Conversations and their settings."""
 
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from storage.database import Row, Sql
@@ -69,6 +70,7 @@ _LISTENING_SINCE = """COALESCE(
     CASE WHEN parent.listens_with_server = 0 THEN parent.listening_since END,
     0
 )"""
+_ERASING = "EXISTS (SELECT 1 FROM erasure_parts WHERE conversation = own.key)"
 _SELECT = f"""
     SELECT own.key, own.id, own.space, own.name, own.site, own.parent,
         own.size, own.last_seq, own.epoch, own.last_asked,
@@ -79,7 +81,7 @@ _SELECT = f"""
         COALESCE(own.model, parent.model),
         COALESCE(own.retention_days, parent.retention_days),
         own.topic, own.visibility, own.shares = 1, COALESCE(servers.sharing, 0) = 1,
-        EXISTS (SELECT 1 FROM erasure_parts WHERE conversation = own.key)
+        {_ERASING}
     FROM conversations own LEFT JOIN conversations parent ON parent.id = own.parent
         LEFT JOIN servers ON servers.space = own.space
 """
@@ -110,6 +112,13 @@ def by_keys(sql: Sql, keys: list[int]) -> dict[int, Conversation]:
     return {row[0]: Conversation(*row) for row in sql.rows(f"{_SELECT} WHERE own.key IN ?", keys)}
 
 
+def none_erased_from(sql: Sql, seen: Collection[Conversation]) -> bool:
+    """Whether each is as it was seen, but for what has been added, and no erasure is waiting."""
+    epochs = {it.key: it.epoch for it in seen}
+    statement = f"SELECT key, epoch FROM conversations own WHERE key IN ? AND NOT {_ERASING}"
+    return dict(sql.rows(statement, list(epochs))) == epochs
+
+
 def all_but(sql: Sql, key: int) -> dict[int, Conversation]:
     return {row[0]: Conversation(*row) for row in sql.rows(f"{_SELECT} WHERE own.key <> ?", key)}
 
@@ -118,6 +127,11 @@ def lock(sql: Sql, key: int) -> Conversation:
     """Every write to a conversation starts here, so its `seq` and `epoch` follow commit order."""
     sql.rows("SELECT key FROM conversations WHERE key = ? FOR UPDATE", key)
     return get(sql, key)
+
+
+def lock_each(sql: Sql, keys: list[int]) -> dict[int, Conversation]:
+    sql.rows("SELECT key FROM conversations WHERE key IN ? ORDER BY key FOR UPDATE", keys)
+    return by_keys(sql, keys)
 
 
 def enter(sql: Sql, address: Address) -> Conversation:

@@ -53,7 +53,7 @@ async def all_channels() -> None:
         found = await rig.database.read(missed.since_speaking, scope, "absent")
         read = process_time()
         reader = Recipient(["Cy"], names_channels=True)
-        await catch_up(rig.database, scope, found.messages, reader, model)
+        await catch_up(rig.database, scope, found.messages, reader, lambda _: model)
         print(
             f"/catchup all: {len(found.messages):,} messages read in {read - began:.2f} s, "
             f"and summed up in {process_time() - read:.2f} s and {model.calls} calls"

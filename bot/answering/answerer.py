@@ -4,6 +4,8 @@ import logging
 from collections.abc import Collection, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from typing import Protocol
 
 from bot.answering.asker import Asker
@@ -20,7 +22,7 @@ from bot.output.wording import quoted
 from bot.runtime.services import Services
 from bot.tools.toolbox import Toolbox, whole_messages
 from memory.context import Quote
-from memory.model import SMALLEST_WINDOW, ContextOverflow, Image, ModelError, Turn
+from memory.model import SMALLEST_WINDOW, ContextOverflow, Erased, Image, ModelError, Turn
 from memory.prompts.timeline import Markers
 from memory.recall import Query
 from memory.scope import Scope
@@ -111,14 +113,11 @@ class Answerer:
                 at_most,
                 about=self.asker.about,
             )
-            # The scope is older than the question's loading, as the platform had to be asked.
-            if self.scope.others and await self._follow_erasures(list(plan.context.quotes())):
-                if (restarts := restarts + 1) > MOST_RETRIES:
-                    self.scope = replace(self.scope, others={})
-                continue
             try:
-                if answer := await self._attempt(model, plan):
-                    return answer
+                return await self._attempt(model, plan)
+            except Erased:
+                restarts += 1
+                await self._renew_others(give_up=restarts > MOST_RETRIES)
             except ImagesUnsupported:
                 self.images = ()
                 self.remarks.append("This model cannot see images, so I answered without them.")
@@ -143,8 +142,7 @@ class Answerer:
             return affordable if COMMON_SMALL_WINDOW <= affordable < plan.prompt.tokens else None
         return None
 
-    async def _attempt(self, model: ChatModel, plan: Plan) -> ModelAnswer | None:
-        """None if it must start over, as something was erased between two rounds."""
+    async def _attempt(self, model: ChatModel, plan: Plan) -> ModelAnswer:
         searching, tokens = self._searching(model, plan), 0
         while True:
             used = Usage()
@@ -155,8 +153,6 @@ class Answerer:
             self._rounds_used += 1
             self.output.status(SEARCHING)
             await searching.run(outcome, await self.services.meter.left_today(self._payer))
-            if await self._follow_erasures([*plan.context.quotes(), *searching.toolbox.found]):
-                return None
         found, searches = searching.toolbox.found, searching.toolbox.searches
         self._remark_on(plan, used, has_listed=searching.toolbox.has_listed)
         self._write_remarks(inside_fence=outcome.inside_fence)
@@ -180,10 +176,14 @@ class Answerer:
         citable = searching.toolbox.markers.citable
         citations = Citations(self.scope, citable, self.asker.zone)
         longest = min(plan.answer_tokens, max(searching.answer_room, SHORTEST_USEFUL_REPLY))
+        quotes = chain(plan.context.quotes(), searching.toolbox.found)
+        held = {self.scope.home.key, *(quote.message.conversation for quote in quotes)}
+        seen = [it for it in (self.scope.home, *self.scope.others.values()) if it.key in held]
         events = self.services.meter.stream(
             *(model, self._payer, searching.turns, longest, used),
             tools=searching.tools,
             must_answer=searching.has_searched and not searching.tools,
+            intact=partial(conversations.none_erased_from, seen=seen),
         )
         request = None
         try:
@@ -209,20 +209,11 @@ class Answerer:
             raise ModelError("The model gave an empty answer. Try again.")
         return citations
 
-    async def _follow_erasures(self, quotes: Sequence[Quote]) -> bool:
-        """Whether anything was erased where `quotes` are from. If so, the scope is renewed."""
-        scope = self.scope
-        keys = {scope.home.key, *(quote.message.conversation for quote in quotes)}
-        now = await self.services.database.quick_read(conversations.by_keys, list(keys))
-        changed = {
-            key: current
-            for key, current in now.items()
-            if key == scope.home.key or key in scope.others
-            if current.erasing or current.epoch != scope[key].epoch
-        }
-        others = {key: changed.get(key, other) for key, other in scope.others.items()}
-        self.scope = replace(scope, others={k: it for k, it in others.items() if not it.erasing})
-        return bool(changed)
+    async def _renew_others(self, give_up: bool) -> None:
+        """Bring the scope's other conversations up to date, less any that is being erased."""
+        keys = [] if give_up else list(self.scope.others)
+        now = await self.services.database.read(conversations.by_keys, keys)
+        self.scope = replace(self.scope, others={k: it for k, it in now.items() if not it.erasing})
 
     def _remark_on(self, plan: Plan, used: Usage, has_listed: bool) -> None:
         if used.cut_short:

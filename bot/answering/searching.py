@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from bot.limits.meter import tokens_of_tools
 from bot.tools.definitions import TOOLS
 from bot.tools.toolbox import Toolbox
 from memory.model import Tool, ToolCall, Turn
@@ -15,7 +14,7 @@ SMALLEST_RESULT = 300
 SHORTEST_ANSWER = 400
 MOST_CALLS_A_ROUND = 4
 
-_TOOL_TOKENS = tokens_of_tools(TOOLS)
+_TOOL_TOKENS = sum(tool.tokens for tool in TOOLS)
 
 
 @dataclass(slots=True)

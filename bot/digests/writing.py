@@ -46,13 +46,13 @@ class Digester:
         """Empty if they are all small talk. Without a model's help, it quotes the latest."""
         services, home = self.services, self.scope.home
         payer = Payer(home.key, "replies", access.limited_person(self.platform, self.asker))
-        model = MeteredModel(services.meter, await services.model_for(home), payer)
+        model_for = partial(MeteredModel, services.meter, await services.model_for(home), payer)
         recipient = Recipient(
             await services.database.read(self._labels), self.zone, self.names_channels
         )
         left = partial(services.meter.left_today, payer)
         digest = await catch_up(
-            services.database, self.scope, messages, recipient, model, progress, left
+            services.database, self.scope, messages, recipient, model_for, progress, left
         )
         if digest.error:
             return f"{digest.error}\n\nThe latest:\n{self._quoted(digest.messages)}"

@@ -1,11 +1,10 @@
 """The daily caps. Every model call reserves its worst case first, and settles afterwards.
 
 A reservation is a committed write, so the caps hold under concurrency, across processes, and
-through a crash.
+through a crash. It is also the last step before a request, so it checks for erasures too.
 """
 
 import asyncio
-import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -19,9 +18,8 @@ from bot.model.events import AnswerEvent, Text
 from bot.model.negotiation import Request
 from bot.runtime.queues import Queues
 from bot.settings import Settings
-from memory.model import ContextOverflow, ModelUnavailable, Tool, Turn
+from memory.model import ContextOverflow, Erased, Intact, ModelUnavailable, Tool, Turn
 from memory.prompts.prompt import tokens_of
-from memory.tokens import count_tokens
 from storage import clock, usage
 from storage.database import Database, Sql, StorageError
 from storage.usage import Purpose, Spent
@@ -56,6 +54,7 @@ class _Reservation(NamedTuple):
     fixed: int
     """The prompt, and any room to think."""
     answer: int
+    intact: Intact | None = None
 
     def charge(self, sql: Sql, tokens: int) -> dict[str, int]:
         names = [account.name for account in self.accounts]
@@ -123,9 +122,10 @@ class Meter:
         tools: Sequence[Tool] = (),
         must_answer: bool = False,
         brief: bool = False,
+        intact: Intact | None = None,
     ) -> AsyncGenerator[AnswerEvent]:
         """`ChatModel.stream`, after which `used.tokens` is what was charged."""
-        paid_for = partial(self._paid_for, model, payer, used)
+        paid_for = partial(self._paid_for, model, payer, used, intact)
         return model.stream(
             *(turns, max_tokens, used, schema),
             tools=tools,
@@ -136,14 +136,14 @@ class Meter:
 
     @asynccontextmanager
     async def _paid_for(
-        self, model: ChatModel, payer: Payer, used: Usage, request: Request
+        self, model: ChatModel, payer: Payer, used: Usage, intact: Intact | None, request: Request
     ) -> AsyncIterator[Request]:
         """Gives the request, with no longer an answer than has been reserved."""
-        prompt = tokens_of(request.turns) + tokens_of_tools(request.tools)
+        prompt = tokens_of(request.turns) + sum(tool.tokens for tool in request.tools)
         # A server that ignores `max_tokens` is cut off only at `CAP_SLACK` times as many.
         fixed = prompt + CAP_SLACK * model.thinking_tokens * request.brief
         answer, day = CAP_SLACK * request.max_tokens, clock.day_of(clock.now())
-        reservation = _Reservation(day, self.accounts(payer), payer.purpose, fixed, answer)
+        reservation = _Reservation(day, self.accounts(payer), payer.purpose, fixed, answer, intact)
         reserved = await self._reserve(reservation)
         settled = asyncio.get_running_loop().create_future()
         self._unsettled[settled] = reservation.accounts
@@ -209,14 +209,10 @@ class Meter:
             settled.set_result(None)
 
 
-def tokens_of_tools(tools: Sequence[Tool]) -> int:
-    # Providers show the model a schema's words, without most of its punctuation.
-    words = (f"{tool.name} {tool.description} {tool.parameters}" for tool in tools)
-    return count_tokens(re.sub(r"[{}'\[\]]", "", " ".join(words)))
-
-
 def _take(sql: Sql, reservation: _Reservation, shortest_answer: int) -> int:
     """Reserve the prompt and as much of the answer as the caps leave. Raising rolls it back."""
+    if reservation.intact and not reservation.intact(sql):
+        raise Erased
     wanted = reservation.fixed + reservation.answer
     totals = reservation.charge(sql, wanted)
     share = UPKEEP_SHARE if reservation.purpose == "upkeep" else 1
@@ -239,6 +235,7 @@ class MeteredModel:
     meter: Meter
     model: ChatModel
     payer: Payer
+    intact: Intact | None = None
 
     @property
     def context_tokens(self) -> int:
@@ -249,7 +246,14 @@ class MeteredModel:
     ) -> str:
         kept = ""
         async for event in self.meter.stream(
-            self.model, self.payer, turns, max_tokens, Usage(), schema, brief=True
+            self.model,
+            self.payer,
+            turns,
+            max_tokens,
+            Usage(),
+            schema,
+            brief=True,
+            intact=self.intact,
         ):
             kept = kept + event.text if isinstance(event, Text) else ""
         return kept

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 from bot.limits import access
 from bot.limits.embeddings import MeteredEmbeddings
@@ -19,6 +20,7 @@ from memory.recall import NamedEmbeddings, Recall
 from memory.search.reader import MessageReader
 from memory.types import TYPES, find_type
 from memory.upkeep import Upkeep
+from storage import conversations
 from storage.conversations import Conversation
 from storage.database import Database, Sql
 from storage.database.connect import opened
@@ -69,7 +71,8 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         async def upkeep_model(conversation: Conversation) -> MeteredModel:
             model = await models.get(settings.upkeep_model)
             person = await database.read(_upkeep_payer, conversation)
-            return MeteredModel(meter, model, Payer(conversation.key, "upkeep", person))
+            intact = partial(conversations.none_erased_from, seen=[conversation])
+            return MeteredModel(meter, model, Payer(conversation.key, "upkeep", person), intact)
 
         upkeep = Upkeep(database, leases, memory.choice, upkeep_model)
         stack.push_async_callback(upkeep.close)

@@ -7,7 +7,14 @@ from memory.catchup.abridging import stored_summaries
 from memory.catchup.lines import Recipient
 from memory.catchup.markers import cited_in
 from memory.catchup.writing import LARGEST_PART, DigestWriter, Progress
-from memory.model import SMALLEST_WINDOW, BackgroundModel, ContextOverflow, ModelError
+from memory.model import (
+    SMALLEST_WINDOW,
+    BackgroundModel,
+    ContextOverflow,
+    Erased,
+    Intact,
+    ModelError,
+)
 from memory.scope import Scope
 from storage import conversations
 from storage.database import Database, Sql
@@ -33,7 +40,7 @@ async def catch_up(
     scope: Scope,
     messages: Sequence[Message],
     recipient: Recipient,
-    model: BackgroundModel,
+    model_for: Callable[[Intact], BackgroundModel],
     progress: Progress | None = None,
     tokens_left: Callable[[], Awaitable[int | None]] | None = None,
 ) -> CatchUp:
@@ -41,6 +48,7 @@ async def catch_up(
 
     It starts over if one of them is erased meanwhile.
     """
+    model = model_for(lambda sql: len(_still_there(sql, scope, messages)) == len(messages))
     window = model.context_tokens
     messages = await database.read(_still_there, scope, list(filter(scope.allows, messages)))
     while True:
@@ -50,6 +58,9 @@ async def catch_up(
         try:
             writer = DigestWriter(model, window, scope, recipient, progress)
             text = await writer.write(messages, stored, left)
+        except Erased:
+            messages = await database.read(_still_there, scope, messages)
+            continue
         except ModelError as error:
             window = min(window, LARGEST_PART) // 2
             if isinstance(error, ContextOverflow) and window >= SMALLEST_WINDOW:
@@ -62,13 +73,11 @@ async def catch_up(
 
 
 def _still_there(sql: Sql, scope: Scope, messages: Sequence[Message]) -> list[Message]:
-    seen = {key: scope[key] for key in {message.conversation for message in messages}}
-    spaces = {conversation.space for conversation in seen.values()}
-    now = [it for space in spaces for it in conversations.in_space(sql, space) if it.key in seen]
+    now = conversations.by_keys(sql, list({message.conversation for message in messages})).values()
     erased = {
         (conversation.key, erasure.seq)
         for conversation in now
-        if conversation.epoch != (epoch := seen[conversation.key].epoch)
+        if conversation.epoch != (epoch := scope[conversation.key].epoch)
         for erasure in log.erased_after(sql, conversation, epoch)
     }
     erasing = {conversation.key for conversation in now if conversation.erasing}

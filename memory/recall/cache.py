@@ -34,9 +34,10 @@ LARGE_CHANNEL_MESSAGES = 100_000
 LARGE_SHARD_BYTES = 4_000_000
 ROOM_FOR_LARGE = 640_000_000
 ROOM_FOR_SMALL = 48_000_000
-# Work on less than this takes a few milliseconds, which a trip to a thread would only add to.
-FEW_ROWS = 20_000
-FEW_CHARACTERS = 4000
+# Work on less than this takes up to about 10 ms, which a trip to a thread would only add to.
+FEW_ROWS = 150_000
+FEW_CHARACTERS = 20_000
+FEW_MESSAGES = 100
 # About how much of the log is read, and so held, at once.
 BATCH_ROWS = 64_000
 BATCH_MESSAGES = 2000
@@ -113,7 +114,9 @@ class Cache:
         unnamed: dict[int, MessageKey] = {}
         behind = wanted
         while behind := [it for it in behind if _is_behind(shard.channels[it.key], it)]:
-            changes = await self._database.read(_changes, shard, behind)
+            owed = sum(it.last_seq - shard.channels[it.key].last_seq for it in behind)
+            read = self._database.quick_read if owed <= FEW_MESSAGES else self._database.read
+            changes = await read(_changes, shard, behind)
             characters = sum(len(it.content) + 50 for page, _ in changes for it in page.messages)
             heavy = characters > FEW_CHARACTERS or len(shard) > FEW_ROWS
             unnamed |= await compute(

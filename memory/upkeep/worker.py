@@ -17,6 +17,7 @@ from memory.model import (
     SMALLEST_WINDOW,
     BackgroundModel,
     ContextOverflow,
+    Erased,
     ModelError,
     ModelUnavailable,
 )
@@ -127,7 +128,9 @@ class Upkeep:
                 await self._work(job)
             while key in self._woken:
                 self._woken.discard(key)
-                if await self._database.read(self._is_due, key) and await self._leases.take(job):
+                if await self._database.quick_read(self._is_due, key) and await self._leases.take(
+                    job
+                ):
                     await self._work(job)
         except StorageError as error:
             logger.warning("Upkeep of conversation %d stopped: %s", key, error)
@@ -187,6 +190,8 @@ class Upkeep:
         layer = Layer(conversation.key, policy.layer)
         try:
             result = await step.perform(model)
+        except Erased:
+            return True
         except ModelUnavailable:
             raise
         except ModelError as error:

@@ -94,11 +94,19 @@ class _Sql:
         self._connection.cursor().executemany(_translate(statement), rows)
 
     def load(self, target: str, rows: Iterable[Sequence[object]]) -> None:
-        cursor, table = self._connection.cursor(), target.split()[0]
-        with cursor.copy(f"COPY {target} FROM STDIN".encode()) as copy:
-            for row in rows:
-                copy.write_row(row)
-        if self._growth.outdates(table, cursor.rowcount):
+        table = target.split()[0]
+        if isinstance(rows, list) and len(rows) == 1:
+            # COPY takes two trips to the server.
+            (row,) = rows
+            added = self.run(f"INSERT INTO {target} VALUES ({', '.join('?' * len(row))})", *row)
+        else:
+            with (cursor := self._connection.cursor()).copy(
+                f"COPY {target} FROM STDIN".encode()
+            ) as copy:
+                for row in rows:
+                    copy.write_row(row)
+            added = cursor.rowcount
+        if self._growth.outdates(table, added):
             self.run(f"ANALYZE (SKIP_LOCKED) {table}")
 
     def lock(self, name: str) -> None:

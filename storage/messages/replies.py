@@ -33,7 +33,7 @@ def store(sql: Sql, key: int, new_reply: NewReply) -> bool:
     shown: dict[int, list[Message]] = {key: []}
     for message in new_reply.shown:
         shown.setdefault(message.conversation, []).append(message)
-    locked = {each: conversations.lock(sql, each) for each in sorted(shown)}
+    locked = conversations.lock_each(sql, list(shown))
     home, has_expired = locked[key], False
     moved: dict[tuple[int, int], MessageKey] = {}
     for conversation in locked.values():

@@ -35,7 +35,7 @@ async def catch(channel, messages, steps=None, left=None):
     scope, model = Scope(await channel.conversation()), channel.model
     messages = [replace(message, conversation=scope.home.key) for message in messages]
     found = await catch_up(
-        channel.database, scope, messages, Recipient(["Cy"]), model, progress, tokens_left
+        channel.database, scope, messages, Recipient(["Cy"]), lambda _: model, progress, tokens_left
     )
     assert not model.overflows
     if found.error:
