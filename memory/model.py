@@ -41,7 +41,7 @@ class ToolCall:
     """None if they were malformed or cut off."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Turn:
     role: Literal["system", "user", "assistant", "tool"]
     text: str
@@ -52,6 +52,10 @@ class Turn:
     """The call that a tool turn answers."""
     original: object = field(default=None, repr=False, compare=False)
     """The turn as the provider sent it, with the reasoning and signatures that it wants back."""
+
+    @cached_property
+    def text_tokens(self) -> int:
+        return count_tokens(self.text)
 
 
 class ModelError(Exception):

@@ -59,9 +59,7 @@ class Prompt:
 
 
 def tokens_of(turns: Iterable[Turn]) -> int:
-    return sum(
-        count_tokens(turn.text) + TURN_TOKENS + IMAGE_TOKENS * len(turn.images) for turn in turns
-    )
+    return sum(turn.text_tokens + TURN_TOKENS + IMAGE_TOKENS * len(turn.images) for turn in turns)
 
 
 def fixed_cost(question: Quote, persona: str | None) -> int:
@@ -142,11 +140,18 @@ _Part = tuple[Literal["user", "assistant"], str]
 
 
 def _turns(quotes: Iterable[Quote], timeline: Timeline) -> Iterator[_Part]:
+    lines: list[str] = []
     for number, quote in enumerate(quotes):
         is_bot = quote.message.kind == "bot"
         # The first heading also makes sure that the turns start with the user's role.
-        yield "user", timeline.heading(quote.message, follows=number > 0, timed=not is_bot)
-        yield ("assistant", quote.text) if is_bot else ("user", line(quote))
+        if above := timeline.heading(quote.message, follows=number > 0, timed=not is_bot):
+            lines.append(above)
+        if is_bot:
+            yield from (("user", "\n".join(lines)), ("assistant", quote.text))
+            lines.clear()
+        else:
+            lines.append(line(quote))
+    yield "user", "\n".join(lines)
 
 
 def _pointers(context: Context, question: Message, markers: Markers) -> Iterator[str]:

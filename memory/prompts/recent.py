@@ -1,7 +1,8 @@
 """The layer of recent turns: the channel's latest, with the question's own thread first."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, takewhile
 
 from memory.context import Quote
 from memory.scope import Scope
@@ -71,20 +72,17 @@ def _newest_first(
 ) -> Iterator[StoredMessage]:
     """The thread, then the rest of the channel. Notes have a layer of their own."""
     if not scope.reads_history:
-        return
-    seen: set[int] = set()
-    for thread in (question.thread, None) if question.thread else (None,):
-        messages = log.walk_back(
-            sql, scope.home, question.position, thread=thread, exchanges_only=exchanges_only
-        )
-        root = _root(sql, scope, question) if thread else []
-        for message in chain(messages, root):
-            if thread is None and message.position <= after:
-                return
-            wanted = message.kind != "note" and (message.addressed or not exchanges_only)
-            if wanted and message.seq not in seen and scope.allows(message):
-                seen.add(message.seq)
-                yield message
+        return iter(())
+    walk_back = partial(
+        log.walk_back, sql, scope.home, question.position, exchanges_only=exchanges_only
+    )
+    messages = walk_back()
+    if after > START:
+        messages = takewhile(lambda message: message.position > after, messages)
+    if question.thread:
+        root = [it for it in _root(sql, scope, question) if it.addressed or not exchanges_only]
+        messages = _once_each(chain(walk_back(thread=question.thread), root, messages))
+    return (it for it in messages if it.kind != "note" and (not it.drew_on or scope.allows(it)))
 
 
 def _take(
@@ -92,7 +90,7 @@ def _take(
 ) -> list[Quote]:
     """`candidates` are newest first, but for the question's thread."""
     budget = Budget(tokens)
-    candidates = _once_each(candidates)
+    candidates = _once_each(candidates) if question.thread else iter(candidates)
     taken: list[Quote] = []
     batch: list[StoredMessage] = []
     # A large budget is filled many lines at a time, which is several times quicker.

@@ -7,7 +7,7 @@ Mon 2024-03-04 18:30 #ops
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, date, datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 
 from memory.context import Quote
 from memory.prompts.situation import channel_name
@@ -17,6 +17,7 @@ from storage import clock
 from storage.messages.message import Message, MessageKey
 
 GAP = "…"
+_CLOCK = [[f"{hour:02}:{minute:02}" for minute in range(60)] for hour in range(24)]
 
 
 class Markers:
@@ -49,7 +50,7 @@ class Timeline:
         self._channels = scope if scope and scope.others else None
         self._zone = zone
         self._successors = successors or {}
-        self._day: date | None = None
+        self._day: int | None = None
         self._minute: int | None = None
         self._conversation: int | None = None
         self._latest: dict[int, Message] = {}
@@ -69,12 +70,12 @@ class Timeline:
         restated = False
         if (minute := message.time // clock.MINUTE) != self._minute:
             moment = datetime.fromtimestamp(minute * 60, self._zone)
-            if (day := moment.date()) != self._day:
+            if (day := moment.toordinal()) != self._day:
                 self._day, restated = day, True
                 parts.append(heading(message.time, self._zone))
             if timed or parts:
                 self._minute = minute
-                parts.append(moment.time().isoformat("minutes"))
+                parts.append(_CLOCK[moment.hour][moment.minute])
         if self._channels and (restated or message.conversation != self._conversation):
             parts.append(channel_name(self._channels[message.conversation]))
         self._conversation = message.conversation

@@ -13,6 +13,8 @@ from storage.database import Database
 from storage.messages.message import START, Message, Position
 
 TURNS_THAT_A_FOLLOW_UP_LEANS_ON = 6
+# Reading more than this would hold up other replies.
+MANY_TOKENS = 40_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +43,8 @@ class View:
     async def newest(
         self, tokens: int, *, longest: int | None = None, after: Position = START
     ) -> list[Quote]:
-        return await self.database.quick_read(
-            recent.newest_that_fit, self.scope, self.question, tokens, longest, after
-        )
+        read = self.database.quick_read if tokens < MANY_TOKENS else self.database.read
+        return await read(recent.newest_that_fit, self.scope, self.question, tokens, longest, after)
 
     async def exchanges(self, count: int, tokens: int) -> list[Quote]:
         return await self.database.quick_read(

@@ -61,7 +61,7 @@ class Corpus:
                 alive &= inside.take(timeline.burst)
                 burst_sizes = burst_sizes * inside
             if len(pairs := shard.sources.values):
-                alive[pairs[~np.isin(pairs[:, 1], readable), 0]] = False
+                alive[pairs[np.isin(pairs[:, 1], readable, invert=True), 0]] = False
             bursts.append(timeline.burst + sum(map(len, sizes)) if sizes else timeline.burst)
             visible.append(alive)
             sizes.append(burst_sizes)

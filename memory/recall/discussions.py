@@ -35,22 +35,28 @@ class _Window:
     """Sums over the talk around each row. What is close counts twice."""
 
     def __init__(self, positions: Floats, back: int, ahead: int) -> None:
-        reach = np.array([[0.6], [1.8]])
-        self._starts = positions.searchsorted(positions - back * reach)
-        self._ends = positions.searchsorted(positions + ahead * reach, "right")
+        # Over sorted positions, interpolating is several times as quick as searching.
+        edges = positions + np.array([[-back], [ahead]])[:, None] * np.array([[0.6], [1.8]])
+        first, last = np.interp(edges, positions, np.arange(len(positions)))
+        self._starts, self._ends = np.ceil(first).astype(np.intp), last.astype(np.intp) + 1
 
-    def sum(self, values: Floats) -> Floats:
-        totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-        values.cumsum(axis=-1, out=totals[..., 1:])
+    def sum(self, totals: Floats) -> Floats:
+        """Of the values that have these `_running_totals`."""
         inside = totals.take(self._ends, axis=-1) - totals.take(self._starts, axis=-1)
-        return np.asarray(inside.sum(axis=-2) / 2)
+        return np.asarray((inside[..., 0, :] + inside[..., 1, :]) / 2)
+
+
+def _running_totals(values: Floats) -> Floats:
+    totals = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    values.cumsum(axis=-1, out=totals[..., 1:])
+    return totals
 
 
 def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floats) -> Talk:
     """`best` are the ranked rows, best first, and `scores` theirs."""
     matches = candidates.matches
-    found = corpus.around(_seeds(corpus, candidates, best, scores), _STEPS)
-    rows = corpus.in_order(found[found >= 0])
+    nearby = corpus.around(_seeds(corpus, candidates, best, scores), _STEPS)
+    rows = corpus.in_order(nearby[nearby >= 0])
     (previous,) = corpus.around(rows, np.array([-1]))
     lengths = corpus.at("length", rows).astype(float)
     times = corpus.at("time", rows)
@@ -64,7 +70,10 @@ def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floa
 
     odds = np.zeros(len(corpus), np.float32)
     odds[best] = np.exp(scores - scores[0])
-    said = (matches.strength.take(rows, axis=1) / FULL) ** 2
+    found, said = (
+        _running_totals(odds[rows]),
+        _running_totals((matches.strength.take(rows, axis=1) / FULL) ** 2),
+    )
     channels = corpus.channel_of(rows)
     in_channel = matches.in_channel[:, channels]
 
@@ -74,14 +83,16 @@ def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floa
 
     meaning = corpus.similarity(rows, matches.vector)
     spoke = sum((wrote[rows] for wrote in matches.spoke), np.zeros(len(rows)))
-    hits, amount = close.sum(odds[rows]), close.sum(lengths) + 1
+    amount, meant, named = close.sum(
+        _running_totals(np.array([lengths, meaning * lengths, spoke * lengths]))
+    )
     signals: dict[str, Floats | Mask] = {
-        "hits_close": np.log(hits + 0.02),
+        "hits_close": np.log(close.sum(found) + 0.02),
         "words_before": words_in(_Window(positions, 2500, 0)),
         "words_around": words_in(wide),
-        "phrases_around": np.log1p(wide.sum(matches.phrases[rows])),
-        "meaning_close": close.sum(meaning * lengths) / amount,
-        "named_talking": close.sum(spoke * lengths) / amount,
+        "phrases_around": np.log1p(wide.sum(_running_totals(matches.phrases[rows]))),
+        "meaning_close": meant / (amount + 1),
+        "named_talking": named / (amount + 1),
         "words_in_channel": matches.weights @ in_channel,
         "words_used_in_channel": matches.used_in_channel[channels],
         "near_period": matches.closeness_in_time(times),
@@ -89,7 +100,7 @@ def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floa
         "same_channel": corpus.is_home[channels],
     }
     firsthand = ~matches.question.secondhand(corpus.at("traits", rows))
-    related = wide.sum(odds[rows]) > 0
+    related = wide.sum(found) > 0
     return Talk(rows, signals, candidates.allowed[rows] & firsthand & related)
 
 

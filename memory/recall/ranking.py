@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memory.recall import signals, traits
-from memory.recall.arrays import Floats, Ints, Mask
+from memory.recall.arrays import Floats, Ints, Mask, distinct
 from memory.recall.corpus import Corpus
 from memory.recall.embedder import Embedder
 from memory.recall.matching import Matches
@@ -120,7 +120,7 @@ def _partners(corpus: Corpus, rows: Ints, answers: Ints) -> Ints:
     if corpus.has_links:
         nearby = np.append(nearby, answers)
     kinds = corpus.at("traits", nearby) & (traits.CORRECTS | traits.SECONDHAND)
-    corrections = np.unique(nearby[(kinds == traits.CORRECTS) & (nearby >= 0)])
+    corrections = distinct(nearby[(kinds == traits.CORRECTS) & (nearby >= 0)])
     if not len(corrections):
         return partners
     earlier = corpus.around(corrections, -_CORRECTION_STEPS)

@@ -91,7 +91,7 @@ def walk_back(
     exchanges_only: bool = False,
 ) -> Iterator[StoredMessage]:
     """Newest first, in growing pages, so that a reader who stops early pays for little."""
-    limit = 24
+    limit = 32
     while True:
         page = preceding(
             sql, conversation, before, limit, thread=thread, exchanges_only=exchanges_only
@@ -99,7 +99,7 @@ def walk_back(
         yield from page
         if len(page) < limit:
             return
-        before, limit = page[-1].position, min(limit * 2, 384)
+        before, limit = page[-1].position, min(limit * 2, 512)
 
 
 def notes(sql: Sql, conversation: Conversation, limit: int) -> list[StoredMessage]:

@@ -72,4 +72,5 @@ class StoredMessage(Message):
 
     @property
     def key(self) -> MessageKey:
-        return MessageKey(self.conversation, self.seq)
+        # Calling the class takes twice as long, and a prompt asks for thousands of keys.
+        return tuple.__new__(MessageKey, (self.conversation, self.seq))
