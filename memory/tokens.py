@@ -5,6 +5,7 @@ priced by its kind in a few passes that run in C. English comes out near four ch
 Other text is priced nearer to what a small open model needs, whose window is easiest to overflow.
 """
 
+import zlib
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from string import ascii_lowercase, ascii_uppercase, digits
@@ -40,15 +41,16 @@ _SHAPE_TABLE = bytes.maketrans(
     (ascii_lowercase + ascii_uppercase + digits).encode(), b"a" * 26 + b"A" * 36
 )
 _BREAK_PRICE = 10
-# Below this many bytes, setting up arrays takes longer than they save.
-_LONG = 4_000
+# Below this many bytes, setting up arrays takes longer than they save, and a checksum can add.
+_LONG = 2_000
 
 
 def count_tokens(text: str) -> int:
     encoded = text.encode(errors="surrogatepass")
     if len(encoded) > _LONG:
         return _count_encoded([encoded])
-    price = sum(encoded.translate(_PRICE_TABLE))
+    # Adler-32's low half is the sum of the bytes while that is under 65,521, and is much quicker.
+    price = zlib.adler32(encoded.translate(_PRICE_TABLE), 0) & 0xFFFF
     price += _BREAK_PRICE * encoded.translate(_SHAPE_TABLE).count(b"aA")
     return -(-price // _EIGHTHS)
 
