@@ -13,6 +13,7 @@ from memory.model import BackgroundModel
 from memory.recall import Recall
 from memory.scope import Scope
 from memory.types import find_type
+from memory.types.base import Choice
 from memory.upkeep import Upkeep
 from storage import clock, conversations
 from storage.conversations import Address, Conversation
@@ -38,7 +39,10 @@ class Rig:
         self.database = database
         self.model = model
         self.manager = MemoryManager(database, Recall(database), find_type(type_name))
-        self.upkeep = Upkeep(database, Leases(database), self.manager.choice, self._model_for)
+        self.upkeep = Upkeep(database, Leases(database), self._choice_of, self._model_for)
+
+    def _choice_of(self, conversation: Conversation) -> Choice:
+        return self.manager.choice(conversation).within(self.model.context_tokens)
 
     async def _model_for(self, conversation: Conversation) -> BackgroundModel:
         return self.model

@@ -11,6 +11,7 @@ from memory.types import TYPES, choose, find_type
 from memory.types.base import Choice
 from memory.upkeep import Owed
 from storage import clock, conversations
+from storage.conversations import Conversation
 
 NAMES = tuple(kind.name for kind in TYPES)
 FEW_TOKENS = 50
@@ -34,7 +35,7 @@ async def run(call: CommandCall) -> str:
         conversations.choose_type, call.conversation.key, kind.name, size
     )
     await services.upkeep.try_again(conversation)
-    owed = await services.upkeep.owed(conversation, choice)
+    owed = await _owed(call, conversation, choice)
     services.upkeep.wake(conversation)
     lines = [f"Memory is now `{choice}`: {_described(choice)}. Nothing that was stored is lost."]
     if size:
@@ -72,6 +73,12 @@ async def _size_warning(call: CommandCall, choice: Choice) -> str:
     return ""
 
 
+async def _owed(call: CommandCall, conversation: Conversation, choice: Choice) -> Owed:
+    if choice.type.largest_size:
+        choice = choice.within((await call.services.model_for(conversation)).context_tokens)
+    return await call.services.upkeep.owed(conversation, choice)
+
+
 def _cost(owed: Owed) -> str:
     return f"{counted(owed.calls, 'model call')} and {counted(owed.tokens, 'token')}"
 
@@ -86,7 +93,7 @@ async def _compare(call: CommandCall) -> str:
     for kind in TYPES:
         choice = current if kind is current.type else choose(kind)
         context = await preview(call, choice, as_if_asked=True)
-        owed = await services.upkeep.owed(conversation, choice)
+        owed = await _owed(call, conversation, choice)
         upkeep = f"upkeep owed: {_cost(owed)}" if owed.calls else "no upkeep owed"
         lines.append(f"- `{choice}`: {_extent(context, zone)}; {upkeep}")
     lines.append("\nAn admin can switch with `/memory-type NAME [SIZE]`.")

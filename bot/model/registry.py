@@ -32,6 +32,11 @@ class Models:
         loading = self._loading[name]
         return loading.result() if loading.done() else await asyncio.shield(loading)
 
+    def window_of(self, name: str | None) -> int | None:
+        """None until that model has been loaded."""
+        loading = self._loading.get(name or self._settings.model)
+        return loading.result().context_tokens if loading and loading.done() else None
+
     def embeddings(self) -> "Embeddings | None":
         """The operator's own choice, if any. Loading one blocks, and raises `SettingsError`."""
         if not self._settings.embeddings:

@@ -19,6 +19,7 @@ from memory.manager import MemoryManager
 from memory.recall import NamedEmbeddings, Recall
 from memory.search.reader import MessageReader
 from memory.types import TYPES, find_type
+from memory.types.base import Choice
 from memory.upkeep import Upkeep
 from storage import conversations
 from storage.conversations import Conversation
@@ -48,9 +49,7 @@ class Services:
         await asyncio.gather(self.models.get(), self.recall.warm())
 
     async def model_for(self, conversation: Conversation) -> ChatModel:
-        # The operator may have withdrawn a model since the channel chose it.
-        allowed = conversation.model in self.settings.allowed_models
-        return await self.models.get(conversation.model if allowed else None)
+        return await self.models.get(_chosen_model(self.settings, conversation))
 
 
 @asynccontextmanager
@@ -74,12 +73,21 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
             intact = partial(conversations.none_erased_from, seen=[conversation])
             return MeteredModel(meter, model, Payer(conversation.key, "upkeep", person), intact)
 
-        upkeep = Upkeep(database, leases, memory.choice, upkeep_model)
+        def upkeep_choice(conversation: Conversation) -> Choice:
+            window = models.window_of(_chosen_model(settings, conversation))
+            return memory.choice(conversation).within(window)
+
+        upkeep = Upkeep(database, leases, upkeep_choice, upkeep_model)
         stack.push_async_callback(upkeep.close)
         reader, forgetting = MessageReader(database, recall), Forgetting(database)
         yield Services(
             settings, database, leases, models, meter, recall, reader, memory, forgetting, upkeep
         )
+
+
+def _chosen_model(settings: Settings, conversation: Conversation) -> str | None:
+    """The operator may have withdrawn a model since the channel chose it."""
+    return conversation.model if conversation.model in settings.allowed_models else None
 
 
 async def _embeddings(settings: Settings, models: Models, meter: Meter) -> NamedEmbeddings | None:

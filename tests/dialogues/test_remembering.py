@@ -2,8 +2,11 @@
 
 import asyncio
 
-from tests.fakes.model import Answer, text_of
+import pytest
+
+from tests.fakes.model import Answer, prompt_of, text_of
 from tests.harness import reply_prompts, until, without_hint
+from tests.memory.upkeep.channel import codes
 
 
 async def test_switching_types_loses_nothing(bot):
@@ -163,3 +166,15 @@ async def test_a_model_without_vision_still_answers(discord, png):
     asked = await discord.ask("look", files={"photo.png": png})
     assert asked.answer.startswith("OK")
     assert "cannot see images" in asked.answer
+
+
+@pytest.mark.parametrize(("window", "size"), [(2048, 2000), (4096, 4000), (4096, 50_000)])
+async def test_a_summary_buffer_too_large_for_the_window_drops_nothing(slack, window, size):
+    slack.model.upkeep = lambda body: " ".join(["Talk of", *codes(prompt_of(body))])
+    await slack.start(context_tokens=window)
+    await slack.command(f"/memory-type summary-buffer {size}")
+    await slack.command("/memory remember " + "mind the step " * (window // 40))
+    for number in range(25):
+        await slack.ask(f"k{number} " + "about the weather " * 40)
+        assert len(codes(slack.prompt)) == number + 1
+        await slack.services.upkeep.drain()
