@@ -71,26 +71,17 @@ class ScopeOptions(NamedTuple):
     def _conversations(self, sql: Sql) -> list[Conversation]:
         found = [stored_conversation(sql, channel) for channel in self.channels]
         for server in self.servers:
-            found += _channels_of(sql, storable(server.strip()), named=found)
+            found += _channels_of(sql, storable(server.strip()))
         return found
 
 
-def _channels_of(sql: Sql, server: str, named: Sequence[Conversation]) -> list[Conversation]:
-    sources = conversations.sources_in(sql, [server])
-    chosen = [it for it in sources if it.visibility == "public"]
-    if unknown := [it for it in sources if it.visibility is None]:
-        if not any(it.visibility == "public" for it in conversations.in_space(sql, server)):
-            # DiscordChatExporter does not say, so the files that were imported are the only choice.
-            chosen = unknown
-            _tell_once(
-                f"Nothing stored says which channels of {server} are public, so --server reads "
-                "every one that is not known to be private. To choose, use --channel."
-            )
-        elif left_out := [it.id for it in unknown if it not in named]:
-            _tell_once(
-                f"Left out, as not known to be public: {listed(left_out)}. "
-                "To read one, add it with --channel."
-            )
+def _channels_of(sql: Sql, server: str) -> list[Conversation]:
+    chosen = [it for it in conversations.sources_in(sql, [server]) if it.visibility != "private"]
+    if unknown := [it.id for it in chosen if it.visibility is None]:
+        _tell_once(
+            f"--server includes {listed(unknown)}, which may be private: nothing stored says. "
+            "To choose, use --channel."
+        )
     if not chosen:
         raise Refusal(
             f"No public channel is stored for {server}. Write --server as "

@@ -24,10 +24,10 @@ async def test_every_server_that_is_named_is_searched(tmp_path):
     await backscroll("import", "71.json", "72.json")
     found = await backscroll("search", "--server", "discord:71", "--server", "discord:72", "shoe")
     assert "puppy" in found.out and "kitten" in found.out
-    assert "Nothing stored says which channels of discord:71 are public" in found.err
+    assert found.err.count("may be private") == 2
 
 
-async def test_a_channel_of_unknown_visibility_is_not_taken_for_public_beside_one_that_is(tmp_path):
+async def test_a_channel_of_unknown_visibility_is_read_and_named_once(tmp_path):
     backscroll = Installed(tmp_path)
     write(tmp_path / "mods.json", discord_file([discord_message(10, "we ban the puppy")]))
     seen = {"conversation": "discord:1:4", "visibility": "public", "text": "a puppy photo"}
@@ -36,7 +36,6 @@ async def test_a_channel_of_unknown_visibility_is_not_taken_for_public_beside_on
     await backscroll("import", "mods.json", "general.jsonl")
 
     found = await backscroll("search", "--server", "discord:1", stdin="puppy\nban puppy\n")
-    assert "photo" in found.out and "ban" not in found.out
+    assert "photo" in found.out and "ban" in found.out
     assert found.err.count("discord:1:3") == 1 and "--channel" in found.err
-    named = await backscroll("search", "--server", "discord:1", "--channel", "here", "puppy")
-    assert "photo" in named.out and "ban" in named.out and not named.err
+    assert "discord:1:4" not in found.err
