@@ -83,19 +83,18 @@ class DailyDigests:
                 return
             zone = await zone_of(self._services, platform, person_id)
             text = await self._write(platform, person_id, taken, zone, now)
-            # While it was being written, they may have stopped it, or another process taken it.
-            if not (taken := await write(digests.advance, taken, clock.now() + RETRY, start)):
+            # A crash around the send must neither repeat it nor skip its period. So the day is
+            # marked before the send, and the period after it.
+            tomorrow = next_due(taken.time, zone, clock.now())
+            if not (taken := await write(digests.advance, taken, tomorrow, start)):
                 return
-            covered_until = now
             try:
                 if text:
                     await platform.send_direct(person_id, text)
             except PlatformError as error:
                 logger.warning("A daily digest was not sent; the next will cover it. %s", error)
-                covered_until = start
-            # It is marked only now, as after a crash a repeated digest is better than a lost one.
-            tomorrow = next_due(taken.time, zone, clock.now())
-            await write(digests.advance, taken, tomorrow, covered_until)
+            else:
+                await write(digests.advance, taken, tomorrow, now)
 
     async def _write(
         self, platform: Platform, person_id: str, taken: Subscription, zone: tzinfo, until: int

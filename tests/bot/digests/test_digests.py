@@ -1,13 +1,13 @@
 import asyncio
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from unittest import mock
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from adapters.platform import PlatformError
-from bot.digests.daily import RETRY, DailyDigests, next_due
+from bot.digests.daily import DailyDigests, next_due
 from storage import clock, digests
 from tests.harness import reply_prompts, until
 
@@ -124,7 +124,7 @@ async def test_a_digest_that_cannot_be_sent_is_covered_by_the_next(discord):
     assert "Friday" in digest
 
 
-async def test_a_digest_is_tried_again_if_the_process_dies_as_it_sends_it(discord):
+async def test_a_digest_is_covered_by_the_next_if_the_process_dies_as_it_sends_it(discord):
     await workspace(discord)
     await discord.command("/catchup daily 09:00", by=discord.bo)
     database = discord.services.database
@@ -139,7 +139,8 @@ async def test_a_digest_is_tried_again_if_the_process_dies_as_it_sends_it(discor
         await until(lambda: send.called)
         await discord.stop()
     await discord.start()
-    assert await discord.services.database.read(digests.due_by, clock.now() + RETRY)
+    (left,) = await discord.services.database.read(digests.due_by, clock.FOREVER)
+    assert left.due == next_due("09:00", UTC, clock.now())
     (digest,) = await run_daily(discord)
     assert "Friday" in digest
 
