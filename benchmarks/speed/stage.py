@@ -21,6 +21,7 @@ from tests.harness import BACKSCROLL, DEFAULTS, UPKEEP_MODEL
 
 BOTS = {"bare": (sys.executable, "-m", "benchmarks.speed.bare"), "Backscroll": (BACKSCROLL, "run")}
 PATIENCE = 300
+SETTLING_SECONDS = 0.015
 SLACK_BURST = 12
 """With sharing on, the questions in a minute after which the bot spaces out its checks."""
 SETTINGS = DEFAULTS | {
@@ -142,7 +143,7 @@ class Stage:
         """One at a time, each once the bot has finished with the last."""
         timings = []
         for _ in range(count):
-            await self._bot.idle(0.015)
+            await self._bot.idle(SETTLING_SECONDS)
             timings.append(await self.timed_question(channel))
         return timings
 

@@ -3,7 +3,7 @@
 from statistics import median
 
 from benchmarks.speed.bench import Bench, p50, p95, table
-from benchmarks.speed.stage import BOTS, SLACK_BURST, Timing
+from benchmarks.speed.stage import SETTLING_SECONDS, SLACK_BURST, Timing
 
 CHANNELS = 5
 STORED = 10_000
@@ -27,12 +27,16 @@ async def run(bench: Bench) -> None:
 
 
 async def _measure(bench: Bench, platform: str) -> tuple[list[Timing], list[Timing]]:
-    timings: dict[str, list[Timing]] = {bot: [] for bot in BOTS}
-    async with bench.stage(platform) as stage:
+    """The two take turns, as the speed of a virtual machine drifts from second to second."""
+    timings: list[Timing] = []
+    bare_timings: list[Timing] = []
+    async with bench.stage(platform) as stage, bench.stage(platform) as bare:
         channel, other, *_ = await stage.channels(CHANNELS, STORED // CHANNELS)
-        for bot in [*BOTS] * (SLACK_RESTARTS if stage.is_slack else 1):
-            async with stage.serving(bot, sharing=True):
-                await (stage.ask(channel) if bot == "bare" else stage.check_sharing(channel, other))
-                count = SLACK_BURST - 2 if stage.is_slack else bench.scaled(QUESTIONS)
-                timings[bot] += await stage.timed_questions(channel, count)
-    return timings["Backscroll"], timings["bare"]
+        for _ in range(SLACK_RESTARTS if stage.is_slack else 1):
+            async with stage.serving(sharing=True) as process, bare.serving("bare"):
+                await stage.check_sharing(channel, other)
+                for _ in range(SLACK_BURST - 2 if stage.is_slack else bench.scaled(QUESTIONS)):
+                    timings += await stage.timed_questions(channel, 1)
+                    await process.idle(SETTLING_SECONDS)
+                    bare_timings += await bare.timed_questions(bare.lobby, 1)
+    return timings, bare_timings
