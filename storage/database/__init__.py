@@ -63,7 +63,7 @@ class Database(ABC):
     async def quick_read(
         self, work: Callable[Concatenate[Sql, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Like `read`, for work that changes nothing, as it may be stopped and run again."""
+        """Like `read`, for work that is safe to stop at any statement and run again."""
         return await self.read(work, *args, **kwargs)
 
     @abstractmethod

@@ -70,3 +70,9 @@ def test_clip_marks_a_cut_in_the_cheapest_text():
 def test_many_texts_cost_what_each_does(texts):
     assert count_all(texts * 2000) == sum(map(count_tokens, texts)) * 2000
     assert count_tokens("camelCase " * 800) == count_tokens("camelCase " * 8) * 100
+
+
+@pytest.mark.parametrize("character", ["(", "é", "한", "🎉", "a("])
+def test_the_dearest_text_costs_the_same_for_each_character_at_any_length(character):
+    each = count_tokens(character * 8)
+    assert all(count_tokens(character * 8 * n) == each * n for n in range(2, 400))

@@ -1,13 +1,14 @@
 import asyncio
 import sqlite3
 import stat
+import threading
 from contextlib import closing
 
 import pytest
 
 from storage import clock, conversations, leases
 from storage.conversations import Address
-from storage.database import StorageError
+from storage.database import StorageError, sqlite
 from storage.database.connect import opened
 from storage.database.copying import copy_database
 from storage.leases import Job
@@ -123,3 +124,25 @@ async def test_only_the_owner_can_read_the_files(tmp_path):
         await database.write(appending.append_one, HERE, new(1))
         modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.rglob("bot.*")}
     assert modes == {"bot.db": 0o600, "bot.db-wal": 0o600, "bot.db-shm": 0o600}
+
+
+async def test_a_quick_read_sees_what_was_just_written(database):
+    for number in (1, 2):
+        await database.write(appending.append_one, HERE, new(number))
+        assert (await database.quick_read(conversations.find, HERE.id)).size == number
+
+
+async def test_a_quick_read_that_takes_too_long_leaves_the_event_loop(tmp_path, monkeypatch):
+    def count(sql):
+        threads.append(threading.current_thread())
+        return sql.rows(
+            "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 9000)"
+            " SELECT COUNT(*) FROM n"
+        )
+
+    async with opened(str(tmp_path / "quick.db")) as database:
+        for seconds, on_the_loop in ((0, [True, False]), (3600, [True])):
+            monkeypatch.setattr(sqlite, "QUICK_SECONDS", seconds)
+            threads = []
+            assert await database.quick_read(count) == [(9000,)]
+            assert [it is threading.current_thread() for it in threads] == on_the_loop

@@ -1,6 +1,5 @@
 import asyncio
 import random
-from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -109,7 +108,8 @@ async def test_waking_with_nothing_due_is_one_read_at_most(channel, name, monkey
     await channel.say("hello")
     conversation, read, reads = await channel.conversation(), channel.database.read, []
     monkeypatch.setattr(channel.database, "write", None)
-    monkeypatch.setattr(channel.database, "read", lambda *args: reads.append(1) or read(*args))
+    for way in ("read", "quick_read"):
+        monkeypatch.setattr(channel.database, way, lambda *args: reads.append(1) or read(*args))
     channel.upkeep.wake(conversation)
     await channel.upkeep.drain()
     assert len(reads) - 1 == (name != "window")  # Draining looks for unfinished work too.
@@ -231,7 +231,7 @@ async def test_most_replies_need_no_plan_and_nothing_due_is_missed(channel, name
 async def test_no_model_reads_a_conversation_while_it_is_being_erased(channel, choice):
     await channel.choose(*choice)
     get = conversations.get
-    with mock.patch.object(conversations, "get", lambda *it: replace(get(*it), erasing=True)):
+    with mock.patch.object(conversations, "get", lambda *it: get(*it)._replace(erasing=True)):
         await channel.say("Ada leads k1", settle=False)
         await channel.settle()
     assert channel.model.prompts == []

@@ -1,0 +1,64 @@
+"""An erasure that comes after a prompt was read, but before it is sent."""
+
+import asyncio
+
+import pytest
+
+from bot.limits.meter import Meter
+from tests.fakes.model import prompt_of
+from tests.harness import UPKEEP_MODEL, until
+
+SECRET = "the spare key is under the flowerpot"
+
+
+@pytest.fixture
+def delete_before_the_next_request(bot, monkeypatch):
+    def arm(said, purpose):
+        async def reserve_late(meter, reservation):
+            if reservation.purpose == purpose and not deleted.is_set():
+                deleted.set()
+                await bot.chat.delete(said)
+                await bot.until_erased(SECRET, said.channel)
+                bot.model.requests.clear()
+            return await reserve(meter, reservation)
+
+        reserve, deleted = Meter._reserve, asyncio.Event()
+        monkeypatch.setattr(Meter, "_reserve", reserve_late)
+        return deleted
+
+    return arm
+
+
+def sent(bot, model="chat"):
+    return "\n".join(prompt_of(body) for body in bot.model.requests if body["model"] == model)
+
+
+async def overhear_secret(bot, **settings):
+    await bot.start(**settings)
+    await bot.command("/memory listen on")
+    said = await bot.overhear(SECRET, by=bot.bo)
+    await bot.overhear("we decided that the boiler gets serviced on Monday", by=bot.bo)
+    return said
+
+
+async def test_a_reply_starts_over(bot, delete_before_the_next_request):
+    delete_before_the_next_request(await overhear_secret(bot), "replies")
+    await bot.ask("where is the spare key?")
+    assert "boiler" in sent(bot) and "flowerpot" not in sent(bot)
+
+
+async def test_a_catch_up_starts_over(bot, delete_before_the_next_request):
+    delete_before_the_next_request(await overhear_secret(bot), "replies")
+    await bot.command("/catchup 1d", containing="since")
+    await until(lambda: sent(bot))
+    assert "boiler" in sent(bot) and "flowerpot" not in sent(bot)
+
+
+@pytest.mark.parametrize("memory_type", ["summary", "graph"])
+async def test_upkeep_starts_over(bot, delete_before_the_next_request, memory_type):
+    said = await overhear_secret(bot, memory_type=memory_type)
+    deleted = delete_before_the_next_request(said, "upkeep")
+    await bot.ask("good morning")
+    await until(deleted.is_set)
+    await bot.services.upkeep.drain()
+    assert "boiler" in sent(bot, UPKEEP_MODEL) and "flowerpot" not in sent(bot, UPKEEP_MODEL)
