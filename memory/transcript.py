@@ -107,8 +107,8 @@ class Budget:
 
     def take(self, *quotes: Quote) -> bool:
         """All of them, or none."""
-        days = {quote.message.time // DAY for quote in quotes} - self._days
         minutes = {quote.message.time // MINUTE for quote in quotes} - self._minutes
+        days = {minute * MINUTE // DAY for minute in minutes} - self._days
         price = count_all(list(map(line, quotes))) + (LINE_OVERHEAD + self._extra) * len(quotes)
         price += HEADING_TOKENS * len(days) + CLOCK_TOKENS * len(minutes)
         if price > self.left:

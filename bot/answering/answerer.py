@@ -151,6 +151,7 @@ class Answerer:
             if isinstance(outcome, Citations):
                 break
             self._rounds_used += 1
+            searching.toolbox.held |= whole_messages(plan.context.quotes())
             self.output.status(SEARCHING)
             await searching.run(outcome, await self.services.meter.left_today(self._payer))
         found, searches = searching.toolbox.found, searching.toolbox.searches
@@ -164,9 +165,10 @@ class Answerer:
         is_offered = model.takes_tools and services.memory.choice(scope.home).type is auto.TYPE
         rounds = services.settings.search_rounds - self._rounds_used if is_offered else 0
         ignored = [question.key] if question.key else []
-        held = {*whole_messages(plan.context.quotes() if rounds else ()), *ignored}
         markers, zone = Markers(plan.prompt.citable), self.asker.zone
-        toolbox = Toolbox(services.reader, scope, zone, markers, question.author_id, held, ignored)
+        toolbox = Toolbox(
+            services.reader, scope, zone, markers, question.author_id, {*ignored}, ignored
+        )
         return Searching(list(plan.prompt.turns), toolbox, plan.window, rounds, plan.prompt.tokens)
 
     async def _stream(

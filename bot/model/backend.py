@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from copy import deepcopy
 from typing import cast
 
 import httpx2
@@ -59,7 +60,8 @@ class Backend:
             # They are in OpenAI's form already, and the libraries would convert them twice more.
             parameters["extra_body"]["tools"] = tools
         elif tools:
-            model = chat.bind_tools(tools)
+            # Some providers' packages rewrite the schema in place.
+            model = chat.bind_tools(deepcopy(tools))
         chunks = model.astream([*map(to_message, turns)], **parameters)
         reader = ChunkReader()
         async with aclosing(cast(AsyncGenerator[AIMessage], chunks)) as opened:

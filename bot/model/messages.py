@@ -40,8 +40,7 @@ _ENDINGS: dict[str, Literal["out of tokens", "withheld", "error"]] = {
 
 def to_function(tool: Tool) -> dict[str, Any]:
     function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    # Some providers' packages rewrite the schema in place, so each request gets a copy.
-    return {"type": "function", "function": json.loads(json.dumps(function, default=dict))}
+    return {"type": "function", "function": function}
 
 
 def to_message(turn: Turn) -> BaseMessage:

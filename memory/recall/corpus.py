@@ -48,7 +48,9 @@ class Corpus:
         self.has_links = any(shard.replies.nbytes for shard in self._shards)
         self.latest_time = max(channel.latest_time for channel, _ in self._channels.values())
 
-        readable = [it.key for it in scope.conversations]
+        # By key, with one more element for every key past the last.
+        readable = np.zeros(max([scope.home.key, *scope.others]) + 2, bool)
+        readable[[it.key for it in scope.conversations]] = True
         sizes: list[Ints] = []
         visible, bursts, keys = [], [], []
         for shard, some in parts:
@@ -61,7 +63,7 @@ class Corpus:
                 alive &= inside.take(timeline.burst)
                 burst_sizes = burst_sizes * inside
             if len(pairs := shard.sources.values):
-                alive[pairs[np.isin(pairs[:, 1], readable, invert=True), 0]] = False
+                alive[pairs[~readable.take(pairs[:, 1], mode="clip"), 0]] = False
             bursts.append(timeline.burst + sum(map(len, sizes)) if sizes else timeline.burst)
             visible.append(alive)
             sizes.append(burst_sizes)

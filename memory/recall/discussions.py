@@ -1,5 +1,6 @@
 """Finds the runs of talk that a question is about, of which few lines may use its words."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,11 @@ _STEPS = np.arange(-48, 97)
 _A_MESSAGE = 20
 _A_MINUTE = 10
 _APART = 100_000
+# How far back and ahead a window reaches: its inner part, then all of it.
+_Reaches = tuple[tuple[int, int], tuple[int, int]]
+_CLOSE = (900, 600), (2700, 1800)
+_WIDE = (2700, 1800), (8100, 5400)
+_BEFORE = (1500, 0), (4500, 0)
 
 
 class Talk(NamedTuple):
@@ -31,19 +37,24 @@ class Talk(NamedTuple):
     eligible: Mask
 
 
-class _Window:
+class _Windows:
     """Sums over the talk around each row. What is close counts twice."""
 
-    def __init__(self, positions: Floats, back: int, ahead: int) -> None:
-        # Over sorted positions, interpolating is several times as quick as searching.
-        edges = positions + np.array([[-back], [ahead]])[:, None] * np.array([[0.6], [1.8]])
-        first, last = np.interp(edges, positions, np.arange(len(positions)))
-        self._starts, self._ends = np.ceil(first).astype(np.intp), last.astype(np.intp) + 1
+    def __init__(self, positions: Floats) -> None:
+        def places(offset: int) -> Floats:
+            # Over sorted positions, interpolating is quicker than searching.
+            return np.interp(positions + offset, positions, np.arange(len(positions)))
 
-    def sum(self, totals: Floats) -> Floats:
+        self._start = cache(lambda back: np.ceil(places(-back)).astype(np.intp))
+        self._end = cache(lambda ahead: places(ahead).astype(np.intp) + 1)
+
+    def sum(self, totals: Floats, reaches: _Reaches) -> Floats:
         """Of the values that have these `_running_totals`."""
-        inside = totals.take(self._ends, axis=-1) - totals.take(self._starts, axis=-1)
-        return np.asarray((inside[..., 0, :] + inside[..., 1, :]) / 2)
+        inner, outer = (
+            totals.take(self._end(ahead), axis=-1) - totals.take(self._start(back), axis=-1)
+            for back, ahead in reaches
+        )
+        return np.asarray((inner + outer) / 2)
 
 
 def _running_totals(values: Floats) -> Floats:
@@ -55,7 +66,7 @@ def _running_totals(values: Floats) -> Floats:
 def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floats) -> Talk:
     """`best` are the ranked rows, best first, and `scores` theirs."""
     matches = candidates.matches
-    nearby = corpus.around(_seeds(corpus, candidates, best, scores), _STEPS)
+    nearby = corpus.around(_seeds(corpus, candidates, best, scores), _STEPS).T
     rows = corpus.in_order(nearby[nearby >= 0])
     (previous,) = corpus.around(rows, np.array([-1]))
     lengths = corpus.at("length", rows).astype(float)
@@ -65,32 +76,28 @@ def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floa
     # A thread may rest for days and still keep to its subject.
     silences[corpus.at("thread", rows[1:]) > 0] = 0
     np.copyto(gaps[1:], _A_MESSAGE + silences, where=previous[1:] == rows[:-1])
-    positions = (gaps + lengths).cumsum() - lengths / 2
-    close, wide = _Window(positions, 1500, 1000), _Window(positions, 4500, 3000)
+    windows = _Windows((gaps + lengths).cumsum() - lengths / 2)
 
     odds = np.zeros(len(corpus), np.float32)
     odds[best] = np.exp(scores - scores[0])
-    found, said = (
-        _running_totals(odds[rows]),
-        _running_totals((matches.strength.take(rows, axis=1) / FULL) ** 2),
-    )
+    found = _running_totals(odds[rows])
+    said = _running_totals((matches.strength.take(rows, axis=1) / FULL) ** 2)
     channels = corpus.channel_of(rows)
     in_channel = matches.in_channel[:, channels]
 
-    def words_in(window: _Window) -> Floats:
-        counts = window.sum(said)
+    def words_in(reaches: _Reaches) -> Floats:
+        counts = windows.sum(said, reaches)
         return np.asarray(matches.weights @ np.maximum(counts / (counts + 1), in_channel))
 
     meaning = corpus.similarity(rows, matches.vector)
     spoke = sum((wrote[rows] for wrote in matches.spoke), np.zeros(len(rows)))
-    amount, meant, named = close.sum(
-        _running_totals(np.array([lengths, meaning * lengths, spoke * lengths]))
-    )
+    by_length = _running_totals(np.array([lengths, meaning * lengths, spoke * lengths]))
+    amount, meant, named = windows.sum(by_length, _CLOSE)
     signals: dict[str, Floats | Mask] = {
-        "hits_close": np.log(close.sum(found) + 0.02),
-        "words_before": words_in(_Window(positions, 2500, 0)),
-        "words_around": words_in(wide),
-        "phrases_around": np.log1p(wide.sum(_running_totals(matches.phrases[rows]))),
+        "hits_close": np.log(windows.sum(found, _CLOSE) + 0.02),
+        "words_before": words_in(_BEFORE),
+        "words_around": words_in(_WIDE),
+        "phrases_around": np.log1p(windows.sum(_running_totals(matches.phrases[rows]), _WIDE)),
         "meaning_close": meant / (amount + 1),
         "named_talking": named / (amount + 1),
         "words_in_channel": matches.weights @ in_channel,
@@ -100,7 +107,7 @@ def talk_around(corpus: Corpus, candidates: Candidates, best: Ints, scores: Floa
         "same_channel": corpus.is_home[channels],
     }
     firsthand = ~matches.question.secondhand(corpus.at("traits", rows))
-    related = wide.sum(found) > 0
+    related = windows.sum(found, _WIDE) > 0
     return Talk(rows, signals, candidates.allowed[rows] & firsthand & related)
 
 

@@ -91,7 +91,7 @@ def walk_back(
     exchanges_only: bool = False,
 ) -> Iterator[StoredMessage]:
     """Newest first, in growing pages, so that a reader who stops early pays for little."""
-    limit = 32
+    limit = 40
     while True:
         page = preceding(
             sql, conversation, before, limit, thread=thread, exchanges_only=exchanges_only
