@@ -20,7 +20,7 @@ from storage.messages.erasing import Receipt, Selection
 
 PREVIEWED = 5
 # Between two slices, the database is left to others for this long.
-PAUSE_SECONDS = 0.005
+PAUSE_SECONDS = 0.001
 WAIT_SECONDS = 0.02
 
 # Letters of the scripts that put spaces between words, where "cat" must not match "category".
