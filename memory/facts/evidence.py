@@ -22,7 +22,7 @@ _THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3})")
 _GAP_IN_QUOTE = re.compile(r"\.\.\.|…")
 
 
-class Line(NamedTuple):
+class EvidenceLine(NamedTuple):
     """What the model reads under one number: a message, or a fact that is already known."""
 
     text: str
@@ -41,7 +41,7 @@ class Proposal(NamedTuple):
 
 
 def checked(
-    proposals: Iterable[Proposal], lines: Mapping[int, Line], roster: Roster
+    proposals: Iterable[Proposal], lines: Mapping[int, EvidenceLine], roster: Roster
 ) -> list[StoredFact]:
     """The facts that hold up, each tied to those that the model says it conflicts with."""
     found = [(fact, it) for it in proposals if (fact := _find(it, lines, roster))]
@@ -59,7 +59,9 @@ def checked(
     return list(kept.values())
 
 
-def _find(proposal: Proposal, lines: Mapping[int, Line], roster: Roster) -> StoredFact | None:
+def _find(
+    proposal: Proposal, lines: Mapping[int, EvidenceLine], roster: Roster
+) -> StoredFact | None:
     """Models miscount, so a new line that has the quote counts as cited."""
     cited = [lines[number] for number in sorted(proposal.lines, reverse=True) if number in lines]
     pieces = [*map(_letters, _GAP_IN_QUOTE.split(proposal.quote or proposal.object))]
@@ -73,7 +75,10 @@ def _find(proposal: Proposal, lines: Mapping[int, Line], roster: Roster) -> Stor
 
 
 def _made_from(
-    proposal: Proposal, cited: Sequence[Line], lines: Mapping[int, Line], roster: Roster
+    proposal: Proposal,
+    cited: Sequence[EvidenceLine],
+    lines: Mapping[int, EvidenceLine],
+    roster: Roster,
 ) -> StoredFact | None:
     """The first of `cited` states it. A correction may take its names from what it corrects."""
     message, relation = cast(Message, cited[0].origin), proposal.relation
@@ -110,7 +115,9 @@ def _is_wording(word: str, name: str, evidence: str) -> bool:
     return word.isalpha() and word.islower() and stem(word) not in _CALENDAR and not is_swapped
 
 
-def _sources(fact: StoredFact, cited: Sequence[Line], lines: Mapping[int, Line]) -> set[Position]:
+def _sources(
+    fact: StoredFact, cited: Sequence[EvidenceLine], lines: Mapping[int, EvidenceLine]
+) -> set[Position]:
     """The cited lines, and the others that may have supplied one of its words."""
     own = [it.text for it in lines.values() if it in cited or it.origin.position == fact.position]
     words, unexplained = _words(str(fact)), _missing(str(fact), "\n".join(own))

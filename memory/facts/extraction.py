@@ -8,7 +8,7 @@ from itertools import islice
 
 from memory.asking import Unusable, pieces, request, room_for_lines
 from memory.context import Quote
-from memory.facts.evidence import Line, Proposal
+from memory.facts.evidence import EvidenceLine, Proposal
 from memory.model import BackgroundModel
 from memory.tokens import count_tokens
 from memory.transcript import LINE_OVERHEAD, line
@@ -69,7 +69,7 @@ def line_cost(text: str) -> int:
     return count_tokens(text) + NUMBER_TOKENS + LINE_OVERHEAD
 
 
-def calls_for(messages: Sequence[Message], window: int) -> list[list[Line]]:
+def calls_for(messages: Sequence[Message], window: int) -> list[list[EvidenceLine]]:
     """The new lines for each call. `messages` fit in one, or are just one."""
     quotes = [Quote(message, text) for message in messages if (text := own_words(message))]
     calls = [quotes] if quotes else []
@@ -77,10 +77,14 @@ def calls_for(messages: Sequence[Message], window: int) -> list[list[Line]]:
         ((message, text),) = quotes
         room = line_tokens(window) - line_cost(line(Quote(message, "")))
         calls = [[Quote(message, piece)] for piece in islice(pieces(text, room), MOST_PIECES)]
-    return [[Line(line(quote), quote.message, is_new=True) for quote in call] for call in calls]
+    return [
+        [EvidenceLine(line(quote), quote.message, is_new=True) for quote in call] for call in calls
+    ]
 
 
-async def propose(model: BackgroundModel, lines: Mapping[int, Line], window: int) -> list[Proposal]:
+async def propose(
+    model: BackgroundModel, lines: Mapping[int, EvidenceLine], window: int
+) -> list[Proposal]:
     """Lines rich in facts can outrun the answer's room. It then goes on from where that ended."""
     proposals: list[Proposal] = []
     start = min(number for number in lines if lines[number].is_new)
@@ -101,7 +105,7 @@ async def propose(model: BackgroundModel, lines: Mapping[int, Line], window: int
     return proposals
 
 
-def _numbered(lines: Mapping[int, Line], start: int) -> Iterator[str]:
+def _numbered(lines: Mapping[int, EvidenceLine], start: int) -> Iterator[str]:
     current = None
     for number, (text, origin, _) in lines.items():
         if (heading := _HEADINGS[isinstance(origin, Message) + (number >= start)]) != current:

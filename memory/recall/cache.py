@@ -14,14 +14,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from memory.recall.corpus import Part
+from memory.recall.corpus import ScopedShard
 from memory.recall.embedder import Embedder
 from memory.recall.passages import encode
-from memory.recall.shard import Channel, Shard
+from memory.recall.shard import IndexedChannel, Shard
 from storage.conversations import Conversation
 from storage.database import Database, Sql
 from storage.derived import index
-from storage.derived.index import Page
+from storage.derived.index import IndexPage
 from storage.messages import log
 from storage.messages.log import Erasure
 from storage.messages.message import MessageKey, StoredMessage
@@ -75,10 +75,10 @@ class Cache:
     @asynccontextmanager
     async def current(
         self, conversations: Sequence[Conversation], embedder: Embedder
-    ) -> AsyncIterator[list[Part]]:
+    ) -> AsyncIterator[list[ScopedShard]]:
         """Shards at least as new as `conversations`, for the caller alone."""
         async with AsyncExitStack() as stack:
-            parts: list[Part] = []
+            parts: list[ScopedShard] = []
             # Every caller locks in the same order, so that none waits on another for ever.
             for name, wanted in sorted(_by_shard(conversations).items()):
                 shard = await stack.enter_async_context(self._locked(name, wanted))
@@ -110,7 +110,7 @@ class Cache:
     ) -> None:
         for conversation in wanted:
             if conversation.key not in shard.channels:
-                shard.channels[conversation.key] = Channel()
+                shard.channels[conversation.key] = IndexedChannel()
         unnamed: dict[int, MessageKey] = {}
         behind = wanted
         while behind := [it for it in behind if _is_behind(shard.channels[it.key], it)]:
@@ -182,11 +182,11 @@ def _by_shard(conversations: Sequence[Conversation]) -> dict[_Name, list[Convers
     }
 
 
-def _is_behind(channel: Channel, wanted: Conversation) -> bool:
+def _is_behind(channel: IndexedChannel, wanted: Conversation) -> bool:
     return channel.last_seq < wanted.last_seq or channel.epoch < wanted.epoch
 
 
-_Change = tuple[Page, list[Erasure]]
+_Change = tuple[IndexPage, list[Erasure]]
 
 
 def _changes(sql: Sql, shard: Shard, behind: Sequence[Conversation]) -> list[_Change]:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.recall.arrays import Floats, Ints, Mask, best, best_among, joined
-from memory.recall.shard import Channel, Shard
+from memory.recall.shard import IndexedChannel, Shard
 from memory.recall.vectors import SHORTLIST, Vectors
 from memory.scope import Scope
 from storage.conversations import Conversation
@@ -24,12 +24,12 @@ from storage.messages.message import MessageKey
 HOME_SHARE = 0.9
 HALF_SHARE_ROWS = 100
 
-Part = tuple[Shard, Sequence[Conversation]]
+ScopedShard = tuple[Shard, Sequence[Conversation]]
 """A shard, and the conversations to read from it."""
 
 
 class Corpus:
-    def __init__(self, scope: Scope, parts: Sequence[Part]) -> None:
+    def __init__(self, scope: Scope, parts: Sequence[ScopedShard]) -> None:
         """At least one of the shards has a row."""
         parts = [part for part in parts if len(part[0])]
         self.home = scope.home
@@ -39,7 +39,7 @@ class Corpus:
         self.is_home: Mask = self._keys == scope.home.key
         self._shards = [shard for shard, _ in parts]
         self._starts = [0, *accumulate(map(len, self._shards))]
-        self._channels: dict[int, tuple[Channel, int]] = {
+        self._channels: dict[int, tuple[IndexedChannel, int]] = {
             it.key: (shard.channels[it.key], start)
             for (shard, some), start in zip(parts, self._starts, strict=False)
             for it in some
@@ -54,17 +54,17 @@ class Corpus:
         sizes: list[Ints] = []
         visible, bursts, keys = [], [], []
         for shard, some in parts:
-            timeline = shard.timeline
-            timeline.settle()
-            owners = shard["channel"][timeline.burst_starts]
-            alive, burst_sizes = shard["alive"].copy(), timeline.burst_sizes
+            order = shard.order
+            order.settle()
+            owners = shard["channel"][order.burst_starts]
+            alive, burst_sizes = shard["alive"].copy(), order.burst_sizes
             if len(some) < len(shard.channels) and len(owners):
                 inside = np.isin(owners, [it.key for it in some])
-                alive &= inside.take(timeline.burst)
+                alive &= inside.take(order.burst)
                 burst_sizes = burst_sizes * inside
             if len(pairs := shard.sources.values):
                 alive[pairs[~readable.take(pairs[:, 1], mode="clip"), 0]] = False
-            bursts.append(timeline.burst + sum(map(len, sizes)) if sizes else timeline.burst)
+            bursts.append(order.burst + sum(map(len, sizes)) if sizes else order.burst)
             visible.append(alive)
             sizes.append(burst_sizes)
             keys.append(owners)
@@ -127,14 +127,14 @@ class Corpus:
         """For each step, the row that far from each of `rows`, or -1 if a pause parts them."""
 
         def walk(shard: Shard, own: Ints, start: int) -> Ints:
-            found = shard.timeline.around(own, steps).T
+            found = shard.order.around(own, steps).T
             return np.where(found >= 0, found + start, -1) if start else found
 
         return self._if_visible(self._gather(rows, walk).T)
 
     def in_order(self, rows: Ints) -> Ints:
         """Each of the rows once, in the order of conversation."""
-        places = self._gather(rows, lambda shard, own, start: shard.timeline.places(own) + start)
+        places = self._gather(rows, lambda shard, own, start: shard.order.places(own) + start)
         return np.asarray(rows[np.unique(places, return_index=True)[1]])
 
     def authors_named(self, terms: Iterable[int]) -> dict[int, list[int]]:

@@ -9,7 +9,7 @@ from typing import Any
 from memory.context import Quote
 from memory.recall import hits, ranking, selection
 from memory.recall.cache import FEW_ROWS, Cache, by_keys, compute
-from memory.recall.corpus import Corpus, Part
+from memory.recall.corpus import Corpus, ScopedShard
 from memory.recall.embedder import Embedder, local_embedder
 from memory.recall.passages import encode
 from memory.recall.query import Hit, Query
@@ -89,7 +89,7 @@ class Recall:
         embedder = await self._local()
         vector = await self._remote.embed_query(abridge(query.text)) if self._remote else None
 
-        def work(parts: Sequence[Part]) -> list[Ranked]:
+        def work(parts: Sequence[ScopedShard]) -> list[Ranked]:
             corpus = Corpus(scope, parts)
             candidates = ranking.gather(corpus, query, embedder, vector, limit)
             return choose(corpus, candidates) if candidates else []
@@ -100,7 +100,7 @@ class Recall:
             rows = sum(len(shard) for shard, _ in parts)
             return await compute(partial(work, parts), heavy=rows > FEW_ROWS) if rows else []
 
-    def _embed_later(self, remote: RemoteModel, parts: Sequence[Part]) -> None:
+    def _embed_later(self, remote: RemoteModel, parts: Sequence[ScopedShard]) -> None:
         """Only on a search, so that a channel costs nothing until somebody asks about it."""
         for shard, conversations in parts:
             for conversation in conversations:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory.recall.arrays import Column, Ints, ranges
+from memory.recall.order import ConversationOrder
 from memory.recall.postings import Postings, keys_of
 from memory.recall.terms import id_term, term
-from memory.recall.timeline import Timeline
 from memory.recall.vectors import Vectors
 from memory.recall.words import fold, split_words
 from storage.derived.index import DIMENSIONS, PASSAGE, Block
@@ -29,7 +29,7 @@ _LAYOUT: dict[str, np.dtype[Any]] = {
 
 
 @dataclass(slots=True)
-class Channel:
+class IndexedChannel:
     """How much of one conversation a shard holds, and in which rows."""
 
     last_seq: int = 0
@@ -48,7 +48,7 @@ class Channel:
 
 class Shard:
     def __init__(self, expected_rows: int) -> None:
-        self.channels: dict[int, Channel] = {}
+        self.channels: dict[int, IndexedChannel] = {}
         """By their conversation's key."""
         self._room = expected_rows + expected_rows // 4 + 8
         self._columns = {name: Column(dtype, self._room) for name, dtype in _LAYOUT.items()}
@@ -56,7 +56,7 @@ class Shard:
         """A message is filed under its words, and under its own ID."""
         self.replies = Postings()
         """By their parent's ID. They are few, and so are found much sooner than among words."""
-        self.timeline = Timeline()
+        self.order = ConversationOrder()
         self.vectors = Vectors(DIMENSIONS, self._room)
         self.model_vectors: Vectors | None = None
         self.sources = Column(np.uint32, 0, 2)
@@ -72,7 +72,7 @@ class Shard:
 
     @property
     def nbytes(self) -> int:
-        parts = self.vectors, self.model_vectors, self.postings, self.replies, self.timeline
+        parts = self.vectors, self.model_vectors, self.postings, self.replies, self.order
         return (
             _OVERHEAD_BYTES
             + len(self) * (PASSAGE.itemsize + 18)
@@ -96,7 +96,7 @@ class Shard:
         self.postings.add(keys_of(terms, rows.repeat(passages["terms"])))
         sources = np.concatenate([block.sources for _, block in blocks])
         self.sources.extend(np.column_stack([rows.repeat(passages["sources"]), sources]))
-        self.timeline.extend(keys, passages["thread"], passages["time"])
+        self.order.extend(keys, passages["thread"], passages["time"])
         self.vectors.extend(np.concatenate([block.vectors for _, block in blocks]))
         is_reply = (passages["parent"] > 0) & (passages["start"] == 0)
         self.replies.add(keys_of(passages["parent"][is_reply], rows[is_reply]))
@@ -127,7 +127,7 @@ class Shard:
             self[name][rows] = 0
         self.postings.keep_only(self["alive"])
         self.replies.keep_only(self["alive"])
-        self.timeline.keep_only(self["alive"])
+        self.order.keep_only(self["alive"])
         self.vectors.erase(rows)
         if self.model_vectors:
             self.model_vectors.erase(rows)

@@ -13,7 +13,7 @@ from memory.search.errors import SearchError
 from storage import people
 from storage.conversations import Conversation
 from storage.database import Sql
-from storage.messages.matching import Content, Criteria
+from storage.messages.matching import ContentKind, Criteria
 
 LONGEST_QUERY = 2_000
 MOST_FILTERS = 20
@@ -25,7 +25,7 @@ _QUOTED = re.compile(r'\s?["“”]([^"“”]*)["“”]')
 _WORD = re.compile(r"\S+")
 # How Discord and Slack send a mention that was picked from their menus.
 _MENTION = re.compile(r"<[@#]!?(\w+)(?:\|[^>]*)?>")
-_CONTENT: dict[str, Content] = {"link": "link", "file": "file", "attachment": "file"}
+_CONTENT: dict[str, ContentKind] = {"link": "link", "file": "file", "attachment": "file"}
 
 
 class Search(NamedTuple):

@@ -8,7 +8,7 @@ from datetime import tzinfo
 from memory.periods import Period, find_count, find_period
 from memory.recall.english import STOP_WORDS
 from memory.recall.words import fold
-from storage.messages.matching import Content
+from storage.messages.matching import ContentKind
 from storage.messages.message import Message
 
 # A longer question says more than which messages it wants.
@@ -23,7 +23,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_KINDS: dict[str, Content] = {
+_KINDS: dict[str, ContentKind] = {
     **dict.fromkeys(_words("links urls"), "link"),
     **dict.fromkeys(_words("files attachments uploads"), "file"),
 }
@@ -107,7 +107,7 @@ class MessageRequest:
     names: tuple[str, ...] = ()
     """Words that may name authors. If any names nobody, it is a topic after all."""
     by_asker: bool = False
-    has: frozenset[Content] = frozenset()
+    has: frozenset[ContentKind] = frozenset()
     channels: tuple[str, ...] = ()
     here: bool = False
     everywhere: bool = False

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from memory.context import Quote
-from memory.facts.evidence import Line
+from memory.facts.evidence import EvidenceLine
 from memory.facts.extraction import line_cost, own_words
 from memory.facts.lookup import bearing_on
 from memory.tokens import clip
@@ -19,13 +19,15 @@ LONGEST_EARLIER_LINE = 80
 KNOWN_FACTS = 20
 
 
-def background(sql: Sql, conversation: Conversation, batch: Batch, tokens: int) -> list[Line]:
+def background(
+    sql: Sql, conversation: Conversation, batch: Batch, tokens: int
+) -> list[EvidenceLine]:
     """Known facts, then the lines just before `batch`, which get up to half of `tokens`."""
     if not batch.messages:
         return []
     before = log.preceding(sql, conversation, batch.messages[0].position, 3 * EARLIER_LINES)
     spoken = (
-        Line(line(Quote(message, clip(text, LONGEST_EARLIER_LINE))), message)
+        EvidenceLine(line(Quote(message, clip(text, LONGEST_EARLIER_LINE))), message)
         for message in before
         if batch.layer.is_made_from(message) and (text := own_words(message))
     )
@@ -33,9 +35,9 @@ def background(sql: Sql, conversation: Conversation, batch: Batch, tokens: int) 
     new = [line(Quote(message, clip(own_words(message), 2 * tokens))) for message in batch.messages]
     text = "\n".join([*(it.text for it in earlier), *new])
     facts = bearing_on(sql, conversation, text, KNOWN_FACTS)
-    known = (Line(contained(str(fact)), fact) for fact in facts)
+    known = (EvidenceLine(contained(str(fact)), fact) for fact in facts)
     return [*_fitting(known, tokens - sum(line_cost(it.text) for it in earlier)), *earlier]
 
 
-def _fitting(lines: Iterable[Line], tokens: int) -> list[Line]:
+def _fitting(lines: Iterable[EvidenceLine], tokens: int) -> list[EvidenceLine]:
     return [it for it in lines if (tokens := tokens - line_cost(it.text)) >= 0]

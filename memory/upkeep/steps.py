@@ -7,7 +7,7 @@ from typing import Protocol
 
 from memory.facts import evidence, extraction, stored
 from memory.facts.entities import Roster
-from memory.facts.evidence import Line
+from memory.facts.evidence import EvidenceLine
 from memory.facts.stored import StoredFact
 from memory.model import BackgroundModel
 from memory.summaries import reading, writing
@@ -114,7 +114,7 @@ class Merging:
 @dataclass(frozen=True, slots=True)
 class Extracting:
     batch: Batch
-    background: Sequence[Line]
+    background: Sequence[EvidenceLine]
     """Known facts, then the lines just before the batch."""
     roster: Roster
     window: int

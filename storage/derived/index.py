@@ -92,7 +92,7 @@ class Block(NamedTuple):
         return cls(passages, rest[:terms], rest[terms:], vectors)
 
 
-class Page(NamedTuple):
+class IndexPage(NamedTuple):
     """The next stretch of the log after some seq: as blocks where it has them, else as messages."""
 
     conversation: Conversation
@@ -123,7 +123,7 @@ def lagging(sql: Sql, by: int) -> list[Conversation]:
     return [conversations.get(sql, key) for (key,) in rows]
 
 
-def page_after(sql: Sql, key: int, seq: int) -> Page:
+def page_after(sql: Sql, key: int, seq: int) -> IndexPage:
     rows = sql.rows(
         "SELECT last_seq, passages, content FROM index_blocks"
         " WHERE conversation = ? AND last_seq > ? AND encoding = ? ORDER BY last_seq LIMIT 64",
@@ -135,10 +135,10 @@ def page_after(sql: Sql, key: int, seq: int) -> Page:
         return messages_after(sql, key, seq)
     blocks = [Block.unpack(count, content) for _, count, content in rows]
     blocks[0] = blocks[0].where(blocks[0].passages["seq"] > seq)
-    return Page(conversations.get(sql, key), rows[-1][0], blocks=blocks)
+    return IndexPage(conversations.get(sql, key), rows[-1][0], blocks=blocks)
 
 
-def messages_after(sql: Sql, key: int, seq: int, limit: int = PAGE_MESSAGES) -> Page:
+def messages_after(sql: Sql, key: int, seq: int, limit: int = PAGE_MESSAGES) -> IndexPage:
     """Fewer than `limit` if they are long, so that a run of big files is never held at once."""
     conversation = conversations.get(sql, key)
     sizes = sql.rows(
@@ -152,11 +152,13 @@ def messages_after(sql: Sql, key: int, seq: int, limit: int = PAGE_MESSAGES) -> 
     for count, (last_seq, size) in enumerate(sizes, 1):
         room -= size
         if room <= 0 or count == limit:
-            return Page(conversation, last_seq, log.added_after(sql, conversation, seq, count))
-    return Page(conversation, conversation.last_seq, log.added_after(sql, conversation, seq, limit))
+            return IndexPage(conversation, last_seq, log.added_after(sql, conversation, seq, count))
+    return IndexPage(
+        conversation, conversation.last_seq, log.added_after(sql, conversation, seq, limit)
+    )
 
 
-def add_block(sql: Sql, after_seq: int, page: Page, block: Block) -> None:
+def add_block(sql: Sql, after_seq: int, page: IndexPage, block: Block) -> None:
     """Store what was made of `page`, less what was erased meanwhile, unless a rival was first."""
     key = page.conversation.key
     conversation = conversations.lock(sql, key)
@@ -194,7 +196,7 @@ def vectors_between(sql: Sql, key: int, model: str, after: int, last: int) -> di
     return dict(rows)
 
 
-def add_vectors(sql: Sql, model: str, page: Page, vectors: Mapping[int, bytes]) -> None:
+def add_vectors(sql: Sql, model: str, page: IndexPage, vectors: Mapping[int, bytes]) -> None:
     """Store what `model` made of `page`, less what was erased meanwhile."""
     key = page.conversation.key
     conversation = conversations.lock(sql, key)

@@ -10,10 +10,10 @@ from storage.database import Sql
 from storage.messages.log import COLUMNS
 from storage.messages.message import MessageKey, StoredMessage
 
-Content = Literal["link", "file"]
+ContentKind = Literal["link", "file"]
 
 # Each begins with the condition of a partial index.
-_HAS: dict[Content, str] = {
+_HAS: dict[ContentKind, str] = {
     "link": "text LIKE '%://%'",
     "file": "attached <> '' AND (attached LIKE '%[file: %' OR attached LIKE '%[image: %')",
 }
@@ -28,7 +28,7 @@ class Criteria:
     end: int = FOREVER
     """The first moment that is too late."""
     authors: Sequence[str] | None = None
-    has: frozenset[Content] = frozenset()
+    has: frozenset[ContentKind] = frozenset()
     thread: str | None = None
     """The messages in it, without its root."""
     ids: Sequence[str] | None = None

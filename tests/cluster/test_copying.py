@@ -75,7 +75,7 @@ async def fill_every_table(location, model):
 def fill_the_rest(sql, conversation):
     cutoffs.add(sql, conversation, 1, author_id="gone")
     leases.offer(sql, Job(conversation.key, "backfill"), "halfway")
-    index.add_vectors(sql, "own", index.Page(conversation, 1), {1: b"\x00\\\xff"})
+    index.add_vectors(sql, "own", index.IndexPage(conversation, 1), {1: b"\x00\\\xff"})
     samples = {"TEXT": "é\t", "BLOB": b"\x00\xff", "BIGINT": 2**40, "INTEGER": 1}
     for table in sql.tables():
         if not sql.rows(f"SELECT 1 FROM {table}"):

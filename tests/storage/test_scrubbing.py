@@ -35,7 +35,7 @@ async def test_erased_words_leave_the_files_however_the_pages_were_rearranged(tm
 
 
 def add_vectors(sql, conversation, bodies):
-    index.add_vectors(sql, "nomic-embed-text", index.Page(conversation, len(bodies)), bodies)
+    index.add_vectors(sql, "nomic-embed-text", index.IndexPage(conversation, len(bodies)), bodies)
 
 
 def add_facts(sql, conversation, bodies):

@@ -19,7 +19,7 @@ _TIME_BITS = 40
 _THREAD_BIT = 1 << _TIME_BITS
 
 
-class Timeline:
+class ConversationOrder:
     def __init__(self) -> None:
         self._lanes: dict[int, int] = {}
         """By channel and thread. A thread's is odd."""
