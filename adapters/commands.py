@@ -40,6 +40,11 @@ class CommandSpec:
         return " ".join(words)
 
 
+def command_list(commands: Sequence[CommandSpec]) -> str:
+    """As Markdown, with a line for each."""
+    return "\n".join(f"- `{command.usage}`: {command.description}" for command in commands)
+
+
 def is_command(text: str, commands: Sequence[CommandSpec]) -> bool:
     """Whether a message is a command, rather than a question that starts with a path."""
     first_word = "".join(text.split(maxsplit=1)[:1]).lower()

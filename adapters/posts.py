@@ -83,6 +83,10 @@ class Post:
     parts: tuple[Part, ...] = ()
 
     @property
+    def has_content(self) -> bool:
+        return bool(self.text or self.attachments or self.parts)
+
+    @property
     def answer_thread(self) -> str | None:
         """Where an answer goes. In a Slack channel, every answer is in a thread."""
         starts_thread = self.place.conversation.startswith("slack:") and not self.place.direct

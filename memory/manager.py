@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, tzinfo
 
 from memory.context import Context
-from memory.prompts.given import ABOUT_TOKENS, NOTES_TOKENS, given
+from memory.prompts.given import given
 from memory.prompts.view import View
 from memory.recall import Recall
 from memory.scope import Scope
@@ -15,8 +15,6 @@ from memory.types.base import Choice, MemoryType
 from storage.conversations import Conversation
 from storage.database import Database
 from storage.messages.message import Message, StoredMessage
-
-__all__ = ["ABOUT_TOKENS", "NOTES_TOKENS", "MemoryManager"]
 
 # Of a type's size, the last turns that go with a question that only asks for some messages.
 RECENT_SHARE = 0.1

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from storage.database import Row, Sql
+from storage.database import Sql
 
 Setting = Literal[
     "listening_since", "persona", "model", "retention_days", "shares", "rechecked_until"
@@ -87,8 +87,8 @@ _SELECT = f"""
 """
 
 
-def _first(rows: list[Row]) -> Conversation | None:
-    return Conversation(*rows[0]) if rows else None
+def _where(sql: Sql, rest: str, *parameters: object) -> list[Conversation]:
+    return list(map(Conversation._make, sql.rows(f"{_SELECT} WHERE {rest}", *parameters)))
 
 
 def space_of(conversation_id: str) -> str:
@@ -101,15 +101,15 @@ def space_of(conversation_id: str) -> str:
 
 
 def find(sql: Sql, conversation_id: str) -> Conversation | None:
-    return _first(sql.rows(f"{_SELECT} WHERE own.id = ?", conversation_id))
+    return next(iter(_where(sql, "own.id = ?", conversation_id)), None)
 
 
 def get(sql: Sql, key: int) -> Conversation:
-    return Conversation(*sql.rows(f"{_SELECT} WHERE own.key = ?", key)[0])
+    return _where(sql, "own.key = ?", key)[0]
 
 
 def by_keys(sql: Sql, keys: list[int]) -> dict[int, Conversation]:
-    return {row[0]: Conversation(*row) for row in sql.rows(f"{_SELECT} WHERE own.key IN ?", keys)}
+    return {it.key: it for it in _where(sql, "own.key IN ?", keys)}
 
 
 def none_erased_from(sql: Sql, seen: Collection[Conversation]) -> bool:
@@ -120,7 +120,7 @@ def none_erased_from(sql: Sql, seen: Collection[Conversation]) -> bool:
 
 
 def all_but(sql: Sql, key: int) -> dict[int, Conversation]:
-    return {row[0]: Conversation(*row) for row in sql.rows(f"{_SELECT} WHERE own.key <> ?", key)}
+    return {it.key: it for it in _where(sql, "own.key <> ?", key)}
 
 
 def lock(sql: Sql, key: int) -> Conversation:
@@ -224,38 +224,27 @@ def is_listening(sql: Sql, address: Address) -> bool:
 
 def in_use(sql: Sql) -> list[Conversation]:
     """Those that hold a message or have chosen how to remember."""
-    rows = sql.rows(
-        f"{_SELECT} WHERE own.size > 0 OR own.memory_type IS NOT NULL OR own.listening_since > 0"
-        " ORDER BY own.id"
-    )
-    return [Conversation(*row) for row in rows if not row[1].startswith(PROFILES)]
+    rest = "own.size > 0 OR own.memory_type IS NOT NULL OR own.listening_since > 0 ORDER BY own.id"
+    return [it for it in _where(sql, rest) if not it.id.startswith(PROFILES)]
 
 
 def listened_to(sql: Sql) -> list[Conversation]:
-    rows = sql.rows(f"{_SELECT} WHERE {_LISTENING_SINCE} > 0")
-    return [Conversation(*row) for row in rows]
+    return _where(sql, f"{_LISTENING_SINCE} > 0")
 
 
 def with_retention(sql: Sql) -> list[Conversation]:
-    rows = sql.rows(
-        f"{_SELECT} WHERE own.size > 0 AND COALESCE(own.retention_days, parent.retention_days) > 0"
-    )
-    return [Conversation(*row) for row in rows]
+    return _where(sql, "own.size > 0 AND COALESCE(own.retention_days, parent.retention_days) > 0")
 
 
 def in_space(sql: Sql, space: str) -> list[Conversation]:
-    rows = sql.rows(f"{_SELECT} WHERE own.space = ? ORDER BY own.key", space)
-    return [Conversation(*row) for row in rows]
+    return _where(sql, "own.space = ? ORDER BY own.key", space)
 
 
 def sources_in(sql: Sql, spaces: list[str]) -> list[Conversation]:
     """Those that may be sources for other channels, if their readers allow it."""
-    rows = sql.rows(
-        f"""{_SELECT} WHERE own.space IN ? AND own.last_seq > 0 AND own.shares = 1
-        AND own.parent IS NULL AND COALESCE(own.visibility, '') <> 'direct' ORDER BY own.key""",
-        spaces,
-    )
-    return [source for source in map(Conversation._make, rows) if not source.erasing]
+    rest = """own.space IN ? AND own.last_seq > 0 AND own.shares = 1
+        AND own.parent IS NULL AND COALESCE(own.visibility, '') <> 'direct' ORDER BY own.key"""
+    return [source for source in _where(sql, rest, spaces) if not source.erasing]
 
 
 def one_of_each_server(sql: Sql) -> list[tuple[str, str]]:

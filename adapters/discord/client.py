@@ -25,7 +25,7 @@ from adapters.discord.places import (
     parse_conversation,
     place_of,
 )
-from adapters.discord.reading import PostReader, has_content
+from adapters.discord.reading import PostReader
 from adapters.discord.sending import ChannelSender, Replies
 from adapters.platform import Listener, Platform, PlatformError
 from adapters.posts import Author, Place, Post
@@ -193,7 +193,7 @@ class Client(discord.AutoShardedClient):
         post = self.reader.post(message, await self._place(message.channel))
         if self.reader.is_command(post):
             await self._listener.on_command(self._platform, self._invocation(message, post))
-        elif post.addressed or has_content(post):
+        elif post.addressed or post.has_content:
             await self._listener.on_post(self._platform, post)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:

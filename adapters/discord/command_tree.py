@@ -25,10 +25,7 @@ def command_tree(commands: Sequence[CommandSpec]) -> list[dict[str, Any]]:
     So `/catchup` keeps its text option, and `all 3d` typed there is `/catchup all 3d`.
     """
     roots: dict[str, dict[str, Any]] = {}
-    names = {command.name for command in commands}
     for command in commands:
-        if command.root != command.name and command.root in names:
-            continue
         root, _, subcommand = command.name.partition(" ")
         # Discord wants required options first; `typed_line` restores the declared order.
         options = sorted(command.options, key=lambda option: not option.required)

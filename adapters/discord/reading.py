@@ -95,7 +95,7 @@ class PostReader:
             if replied and self.is_command(self.post(replied, place)):
                 continue
             post = self.post(message, place)
-            if has_content(post) and not self.is_command(post):
+            if post.has_content and not self.is_command(post):
                 posts.append(post)
         return posts
 
@@ -120,10 +120,6 @@ class PostReader:
             for role in message.role_mentions
             if role.tags and role.tags.bot_id == self.bot_id
         ]
-
-
-def has_content(post: Post) -> bool:
-    return bool(post.text or post.attachments or post.parts)
 
 
 def _is_written(message: discord.Message) -> bool:

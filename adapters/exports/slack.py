@@ -63,7 +63,7 @@ class SlackConversation:
             return NOTICE
         if not isinstance(post.id, str):
             return MALFORMED
-        return ExportedMessage(post) if post.text or post.attachments or post.parts else EMPTY
+        return ExportedMessage(post) if post.has_content else EMPTY
 
 
 def workspace_folders(files: Iterable[ExportFile]) -> list[str]:

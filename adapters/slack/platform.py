@@ -24,6 +24,7 @@ from adapters.slack.manifest import ADDED_EVENTS, ADDED_SCOPE, ESSENTIAL_SCOPES
 from adapters.slack.posting import open_dm, post
 from adapters.slack.replies import reply_to
 from adapters.slack.snapshots import PAGE_SIZE
+from adapters.slack.sources import BOTH_TYPES
 from adapters.slack.workspace import NAME_TIMEOUT, Workspace, channel_of
 
 logger = logging.getLogger(__name__)
@@ -263,9 +264,7 @@ def _check_scopes(workspace: Workspace) -> Finding:
 
 
 async def _check_membership(api: SlackApi) -> Finding:
-    joined = await api.call(
-        "users.conversations", types="public_channel,private_channel", patience=5
-    )
+    joined = await api.call("users.conversations", types=BOTH_TYPES, patience=5)
     if joined["channels"]:
         return Finding("ok", "The bot is a member of at least one Slack channel.")
     return Finding("warning", "The bot is in no Slack channel yet: add it to one with /invite.")

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from typing import TextIO
 from uuid import uuid4
 
-from adapters.commands import Answer, CommandSpec, is_command
+from adapters.commands import Answer, CommandSpec, command_list, is_command
 from adapters.platform import Audience, Finding, HistoryPage, Listener, PlatformError, Reply
 from adapters.posts import Attachment, Author, Place, Post
 from adapters.terminal.files import save
@@ -64,7 +64,7 @@ class TerminalPlatform:
             if is_command(text, [_EXIT]):
                 return
             if is_command(text, [_HELP]):
-                _show(self._screen, self._help())
+                _show(self._screen, command_list(self._commands))
             elif is_command(text, self._commands):
                 invocation = _Invocation(self._screen, self._place, self._author, text)
                 await self._screen.wait_for(listener.on_command(self, invocation))
@@ -79,9 +79,6 @@ class TerminalPlatform:
             return None
         names = {f"/{spec.root}" for spec in self._commands}
         return next(iter(get_close_matches(text.split()[0].lower(), names, cutoff=0.75)), None)
-
-    def _help(self) -> str:
-        return "\n".join(f"- `{spec.usage}`: {spec.description}" for spec in self._commands)
 
     def _post(self, text: str) -> Post:
         # The log is ordered by time, and a clock can stand still or step back.

@@ -66,6 +66,13 @@ class CommandCall:
             or await self.invocation.is_admin()
         )
 
+    async def author_limit(self) -> str | None:
+        """The one author whose messages they may export or erase, or None if they may anyone's.
+
+        An admin who may not read the channel's past reaches only their own, as a member does.
+        """
+        return None if self.scope.reads_history and await self.is_admin() else self.author.id
+
     async def is_server_admin(self) -> bool:
         is_listed = self.author.id in self.services.settings.admins
         return is_listed or await self.invocation.is_server_admin()

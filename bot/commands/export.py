@@ -15,7 +15,7 @@ LARGEST_BEFORE_COMPRESSION = 80_000_000
 
 
 async def run(call: CommandCall) -> Answer | str:
-    author_id = None if call.scope.reads_history and await call.is_admin() else call.author.id
+    author_id = await call.author_limit()
     # People may always have what they said themselves.
     scope = replace(call.scope, reads_history=True)
     too_large = Refusal(

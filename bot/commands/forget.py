@@ -23,11 +23,10 @@ async def run(call: CommandCall) -> Answer | str:
 
 
 async def _select(call: CommandCall, what: str) -> Selection:
-    """A member reaches only their own messages, and so does anyone who may not read the past."""
     forgetting, conversation = call.services.forgetting, call.conversation
     if what.lower() == "me":
         return Selection(author_id=call.author.id)
-    author_id = None if call.scope.reads_history and await call.is_admin() else call.author.id
+    author_id = await call.author_limit()
     if message_id := linked_message_id(what, conversation.id):
         written_by = await forgetting.author_of(conversation, message_id)
         if not written_by:

@@ -61,7 +61,7 @@ async def _heard_until(call: CommandCall, start: int) -> int:
     """Where a backfill, an import or earlier listening that reaches back to `start` left off."""
 
     async def last_overheard(before: int) -> int:
-        latest = await call.services.reader.latest(call.scope, LOOKED_OVER, (before, 0))
+        latest = await call.services.reader.latest(call.scope, LOOKED_OVER, before)
         return max((m.time for m in latest if not m.addressed and m.kind != "note"), default=0)
 
     left_off = await last_overheard(start) and await last_overheard(

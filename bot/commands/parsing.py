@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from adapters.commands import CommandSpec
+from adapters.commands import CommandSpec, command_list
 from bot.commands.command import Arguments, Command, Refusal
 
 LONGEST_LINE = 6_000
@@ -17,7 +17,7 @@ def parse(line: str, commands: Sequence[Command]) -> tuple[Command, Arguments]:
         words = line.split(maxsplit=len(name))
         if [word.lower() for word in words[: len(name)]] == name:
             return command, _arguments(command.spec, "".join(words[len(name) :]).strip())
-    listing = "\n".join(f"- `{c.spec.usage}`: {c.spec.description}" for c in commands)
+    listing = command_list([command.spec for command in commands])
     raise Refusal(f"These are the commands:\n{listing}")
 
 

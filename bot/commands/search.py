@@ -8,7 +8,8 @@ from bot.limits.scopes import INCOMPLETE
 from bot.output.wording import counted, literal, quoted
 from memory.recall import Hit
 from memory.scope import Scope
-from memory.search.reader import Results, SearchError
+from memory.search.errors import SearchError
+from memory.search.reader import Results
 
 RESULTS = 10
 RELATED = 3

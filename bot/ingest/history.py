@@ -192,7 +192,7 @@ async def _store(services: Services, conversation: Conversation, posts: Sequence
     new_messages = [
         new_message_of(post)._replace(addressed=False)
         for post in posts
-        if post.author.kind != "bot" and (post.text or post.attachments or post.parts)
+        if post.author.kind != "bot" and post.has_content
     ]
     address = Address(conversation.id)
     return await services.database.write(appending.append_history, address, new_messages)

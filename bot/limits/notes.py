@@ -3,7 +3,7 @@
 from typing import Literal
 
 from memory.context import Quote
-from memory.manager import NOTES_TOKENS
+from memory.prompts.given import NOTES_TOKENS
 from memory.transcript import total_cost
 from storage import conversations
 from storage.conversations import Address

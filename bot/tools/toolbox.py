@@ -18,9 +18,10 @@ from memory.recall import Hit
 from memory.recall.words import fold
 from memory.scope import Scope
 from memory.search.counting import counts_in_words
-from memory.search.reader import MessagePage, MessageReader, Results, SearchError
+from memory.search.errors import SearchError
+from memory.search.reader import MessageReader, Results
 from memory.search.requested import successors_in
-from memory.search.scoped import MessageCounts
+from memory.search.scoped import MessageCounts, MessagePage
 from memory.tokens import clip
 from memory.transcript import Budget, block, fitted
 from storage import clock

@@ -22,9 +22,7 @@ from storage.conversations import Conversation
 from storage.database import Database
 from storage.messages import log, matching, reports
 from storage.messages.matching import Criteria
-from storage.messages.message import END, START, MessageKey, Position, StoredMessage
-
-__all__ = ["Link", "MessagePage", "MessageReader", "Results", "SearchError"]
+from storage.messages.message import END, START, MessageKey, StoredMessage
 
 PAGE = 2_000
 # With `has:`, words are looked for among this many of the newest messages that have it.
@@ -156,9 +154,9 @@ class MessageReader:
         """Those of the home conversation."""
         return list(filter(scope.allows, await self._read(log.by_ids, scope.home, ids)))
 
-    async def latest(self, scope: Scope, limit: int, before: Position = END) -> list[StoredMessage]:
+    async def latest(self, scope: Scope, limit: int, before: int = END[0]) -> list[StoredMessage]:
         """Those of the home conversation from before that time, newest first."""
-        page = await self.period(scope, limit, channel=scope.home, end=before[0], newest=True)
+        page = await self.period(scope, limit, channel=scope.home, end=before, newest=True)
         return page.messages[::-1]
 
     async def since(self, scope: Scope, time: int, limit: int) -> list[StoredMessage]:

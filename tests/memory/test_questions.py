@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memory.manager import NOTES_TOKENS
+from memory.prompts.given import NOTES_TOKENS
 from memory.search.request import read_request
 from memory.tokens import count_tokens
 from memory.transcript import total_cost

@@ -282,16 +282,6 @@ async def test_managing_a_channel_is_not_managing_the_server(scene):
     assert rights == [(True, False), (True, True), (True, False)]
 
 
-def test_a_command_with_its_own_options_takes_its_subcommands_as_text():
-    since = Option("since", "Since")
-    specs = [CommandSpec("catchup all", "All", (since,)), CommandSpec("catchup", "Here", (since,))]
-    for order in (specs, specs[::-1]):
-        (command,) = command_tree(order)
-        (option,) = command["options"]
-        given = {"name": "catchup", "options": [option | {"value": "all last week"}]}
-        assert typed_line(given, order) == "/catchup all last week"
-
-
 @pytest.mark.parametrize(
     ("given", "line"),
     [

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memory.search.reader import SearchError
+from memory.search.errors import SearchError
 from storage import clock
 
 
