@@ -6,18 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta, tzinfo
 
-from adapters.platform import Audience, Platform, PlatformError
-from adapters.posts import Author, Place
+from adapters.platform import Platform, PlatformError
 from bot.digests.writing import Digester
 from bot.ingest.conversion import place_of, storable
 from bot.ingest.history import GAP_JOB
 from bot.limits import access
-from bot.limits.scopes import scope_for
+from bot.limits.scopes import scope_in_dm
 from bot.runtime.services import Services
 from bot.runtime.tasks import logging_failure
 from bot.zones import zone_of
 from memory.catchup import missed
-from memory.scope import Scope
 from storage import clock, conversations, digests, leases
 from storage.conversations import Conversation
 from storage.digests import Subscription
@@ -107,11 +105,13 @@ class DailyDigests:
         if person is None or not access.is_allowed(services.settings, place, person):
             return ""
         person = replace(person, name=storable(person.name))
-        scope = await _scope_in_dm(services, platform, person, home)
+        scope = await scope_in_dm(services, platform, person, home)
         found = await services.database.read(missed.between, scope, _start_of(taken, until), until)
         if all(it.author_id == person_id or it.kind == "bot" for it in found.messages):
             return ""
-        digester = Digester(services, platform, person, scope, zone, names_channels=True)
+        digester = Digester(
+            services, platform, person, scope, zone, names_channels=True, charges_channel=False
+        )
         text = await digester.write(found.messages)
         return text and f"{digester.title(found)}\n{text}\n\n{HOW_TO_STOP}"
 
@@ -123,16 +123,3 @@ def _start_of(subscription: Subscription, now: int) -> int:
 def _is_dm(conversation: Conversation) -> bool:
     platform, server, channel = conversation.id.split(":")
     return server == "@me" or (platform == "slack" and channel.startswith("D"))
-
-
-async def _scope_in_dm(
-    services: Services, platform: Platform, person: Author, home: Conversation
-) -> Scope:
-    """The digest is read in a DM, so even the channel where it was asked for must be shared."""
-    dm = Place(f"discord:@me:{person.id}" if platform.name == "discord" else home.id, direct=True)
-    # Under a key that no conversation has, `home` only says which server is meant.
-    server = home._replace(key=0)
-    scope = await scope_for(services, platform, Audience(dm, person, private=True), server)
-    if scope.incomplete:
-        raise PlatformError("A daily digest waits until its permissions can be checked.")
-    return replace(scope, reads_history=False)

@@ -33,6 +33,8 @@ class Digester:
     scope: Scope
     zone: tzinfo
     names_channels: bool = False
+    charges_channel: bool = True
+    """Whether it counts against the cap of the channel where it was asked for."""
 
     def title(self, missed: Missed) -> str:
         covered = counted(len(missed.messages), "message")
@@ -45,7 +47,8 @@ class Digester:
     async def write(self, messages: Sequence[Message], progress: Progress | None = None) -> str:
         """Empty if they are all small talk. Without a model's help, it quotes the latest."""
         services, home = self.services, self.scope.home
-        payer = Payer(home.key, "replies", access.limited_person(self.platform, self.asker))
+        person = access.limited_person(self.platform, self.asker)
+        payer = Payer(home.key if self.charges_channel else None, "replies", person)
         model_for = partial(MeteredModel, services.meter, await services.model_for(home), payer)
         recipient = Recipient(
             await services.database.read(self._labels), self.zone, self.names_channels

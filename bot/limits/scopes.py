@@ -3,6 +3,7 @@
 import logging
 
 from adapters.platform import Audience, Platform, PlatformError
+from adapters.posts import Author, Place
 from bot.limits import access
 from bot.runtime.services import Services
 from memory.scope import Scope
@@ -24,22 +25,44 @@ async def scope_for(
     reads_history = False
     try:
         reads_history = await platform.may_read_history(audience.place, audience.asker)
-        others = await _readable_others(services, platform, audience, home)
+        others = await _readable(services, platform, audience, home, with_home=False)
     except PlatformError as error:
         logger.warning("Could not check who may read what. %s", error)
         return Scope(home, reads_history=reads_history, incomplete=True)
     return Scope(home, {other.key: other for other in others}, reads_history)
 
 
-async def _readable_others(
-    services: Services, platform: Platform, audience: Audience, home: Conversation
+async def scope_in_dm(
+    services: Services, platform: Platform, person: Author, home: Conversation
+) -> Scope:
+    """For what was asked for in `home` but is sent by DM, so that even `home` must be shared.
+
+    Raises `PlatformError` if permissions cannot be checked.
+    """
+    dm = Place(f"discord:@me:{person.id}" if platform.name == "discord" else home.id, direct=True)
+    audience = Audience(dm, person, private=True)
+    others = {
+        it.key: it for it in await _readable(services, platform, audience, home, with_home=True)
+    }
+    shared_home = others.pop(home.key, None)
+    return Scope(shared_home or home, others, reads_history=shared_home is not None)
+
+
+async def _readable(
+    services: Services,
+    platform: Platform,
+    audience: Audience,
+    home: Conversation,
+    *,
+    with_home: bool,
 ) -> list[Conversation]:
     if access.is_local(platform) or (home.in_server and not home.server_shares):
         return []
     candidates = [
         source
         for source in await services.database.quick_read(_shared_with, home, audience.asker.id)
-        if source.key != home.key and access.serves_conversation(services.settings, source.id)
+        if (with_home or source.key != home.key)
+        and access.serves_conversation(services.settings, source.id)
     ]
     if not candidates:
         return []
