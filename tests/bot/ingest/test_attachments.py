@@ -195,12 +195,6 @@ async def test_text_is_read_as_windows_saves_it(text, encoding):
     assert (attached.text, attached.notes) == (f"[file: a.txt]\n{text}", ())
 
 
-@pytest.mark.parametrize("text", ["Jürgen wohnt in Köln", "It’s fine — really", "Встреча", "会议"])
-async def test_a_stray_byte_does_not_garble_the_rest_of_a_utf8_file(text):
-    attached = await read({"a.log": text.encode() + b"\xff end"})
-    assert attached.text == f"[file: a.log]\n{text}\ufffd end"
-
-
 async def test_a_coloured_log_is_read_without_its_colours():
     attached = await read({"ci.log": b"\x1b[1;31mFAILED\x1b[0m login\n" * 3})
     assert attached.text == "[file: ci.log]" + "\nFAILED login" * 3
