@@ -9,7 +9,7 @@ from memory.recall.arrays import Floats, Ints, Mask
 from memory.recall.channel_names import words_in_channels
 from memory.recall.corpus import Corpus
 from memory.recall.embedder import Embedder
-from memory.recall.people import Person
+from memory.recall.people import NamedPerson
 from memory.recall.question import ParsedQuery
 from memory.recall.terms import loose_terms, term, typo_terms
 from memory.recall.vectors import unit
@@ -177,7 +177,7 @@ class Matches:
         spread = max(deviation, scores.max() / MOST_DEVIATIONS, 1e-9)
         return np.asarray(scores / spread)
 
-    def _mentioned(self, person: Person) -> Mask:
+    def _mentioned(self, person: NamedPerson) -> Mask:
         mentioned = np.zeros(len(self._corpus) + 1, bool)
         mentioned[self._corpus.find(np.array([person.name_term]))[1]] = True
         return mentioned

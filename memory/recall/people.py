@@ -18,7 +18,7 @@ MOST_GREETINGS = 32
 _AROUND = np.array([-1, 1])
 
 
-class Person(NamedTuple):
+class NamedPerson(NamedTuple):
     wrote: Mask
     """The rows of everyone who goes by the name."""
     name_term: int
@@ -28,7 +28,7 @@ class Person(NamedTuple):
 
 def people_named(
     words: Sequence[str], capitalized: Sequence[str], corpus: Corpus
-) -> dict[str, Person]:
+) -> dict[str, NamedPerson]:
     authors = corpus.authors_named(map(term, words))
     people = {}
     for word in words:
@@ -38,7 +38,7 @@ def people_named(
             author = _greeted_as(word, corpus)
             wrote = corpus.written_by([author]) if author else None
         if wrote is not None and wrote.any():
-            people[word] = Person(wrote, term(stem(word)))
+            people[word] = NamedPerson(wrote, term(stem(word)))
     return people
 
 

@@ -12,7 +12,7 @@ from memory.recall.arrays import Ints, Mask
 from memory.recall.channel_names import Named, channels_named
 from memory.recall.corpus import Corpus
 from memory.recall.english import FRAMING, PADDING, SMALL_TALK, STOP_WORDS
-from memory.recall.people import Person, people_named
+from memory.recall.people import NamedPerson, people_named
 from memory.recall.query import Query
 from memory.recall.question_words import QUESTION_WORDS
 from memory.recall.terms import id_term, message_term, phrase_terms, term
@@ -61,7 +61,7 @@ class ParsedQuery:
     """How much each counts, before its rarity does."""
     phrases: list[int]
     """The terms for its words in pairs."""
-    people: list[Person]
+    people: list[NamedPerson]
     """In the order named, so the first is likely the subject."""
     period: Period | None
     asks_for: int
@@ -123,7 +123,7 @@ def parse_query(query: Query, corpus: Corpus) -> ParsedQuery:
     words = {word: weight for word, weight in words.items() if word not in names} or words
     named = list(people.values())
     if query.asker_id and _ASKER.search(folded):
-        named.insert(0, Person(corpus.written_by([id_term(query.asker_id)]), 0, ASKER))
+        named.insert(0, NamedPerson(corpus.written_by([id_term(query.asker_id)]), 0, ASKER))
     return ParsedQuery(
         words=_most_telling(words),
         phrases=sorted(set(phrase_terms(term(stem(word)) for word in own[:MOST_PAIRS]))),
