@@ -75,7 +75,7 @@ async def look_up(workspace: Workspace, place: Place, ts: str) -> Post | Gone:
     except SlackError as error:
         # A root that is deleted stays for as long as it has replies, so they are gone too.
         if error.code == "thread_not_found":
-            await _require_deleted(workspace, channel, ts)
+            await _require_deleted(workspace, channel, root)
             return "message"
         raise
     if root not in by_id:
@@ -91,7 +91,7 @@ async def _require_deleted(workspace: Workspace, channel: str, ts: str) -> None:
     """A message that has expired, or that the free plan hides, looks just like a deleted one.
 
     Both take the oldest first. So an old message was deleted only if Slack still has an older one,
-    if only a notice that someone joined, or has what the bot answered to it.
+    even a notice that someone joined, or one that the bot wrote in the next minute, as its answer.
     """
     said = float(ts)
     if time() - said < _SHORTEST_RETENTION_SECONDS:

@@ -186,6 +186,17 @@ async def test_a_message_that_the_free_plan_hides_is_not_taken_for_deleted(scene
         await scene.platform.look_up(place, hidden.id)
 
 
+@pytest.mark.parametrize("days", [60, 10])
+async def test_nor_is_a_newer_reply_under_a_root_that_it_hides(scene, days):
+    slack, general, now = scene.slack, scene.general, datetime.now(UTC)
+    root = slack.seed(general, scene.ada, "old", time=now - timedelta(100))
+    slack.seed(general, scene.ada, "still shown", time=now - timedelta(80))
+    reply = slack.seed(general, scene.ada, "new", time=now - timedelta(days), thread=root)
+    slack.api.hidden_before = (now - timedelta(90)).timestamp()
+    with pytest.raises(PlatformError, match="free plan"):
+        await scene.platform.look_up(Place(general.conversation, thread=root.id), reply.id)
+
+
 async def test_the_first_message_of_a_dm_was_deleted_if_its_answer_has_not_expired(scene):
     slack, dm, then = scene.slack, scene.slack.dm(scene.ada), datetime.now(UTC) - timedelta(60)
     question = slack.seed(dm, scene.ada, "my code is 4821", time=then)
