@@ -11,6 +11,7 @@ from time import process_time
 from benchmarks.upkeep.fake import FakeModel
 from benchmarks.upkeep.rig import rig_for
 from memory.catchup import Recipient, catch_up, missed
+from memory.erasure.forgetting import Forgetting
 from memory.scope import Scope
 from storage import clock, conversations
 from storage.conversations import Address
@@ -53,7 +54,8 @@ async def all_channels() -> None:
         found = await rig.database.read(missed.since_speaking, scope, "absent")
         read = process_time()
         reader = Recipient(["Cy"], names_channels=True)
-        await catch_up(rig.database, scope, found.messages, reader, lambda _: model)
+        forgetting = Forgetting(rig.database)
+        await catch_up(rig.database, forgetting, scope, found.messages, reader, lambda _: model)
         print(
             f"/catchup all: {len(found.messages):,} messages read in {read - began:.2f} s, "
             f"and summed up in {process_time() - read:.2f} s and {model.calls} calls"

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from adapters.commands import CommandSpec, Option
 from bot.commands.command import Command, CommandCall, Refusal
-from bot.commands.missed import missed_here, still_allowed
+from bot.commands.missed import missed_here
 from bot.commands.since import parse_since
 from bot.digests.daily import next_due
 from bot.digests.writing import Digester
@@ -75,8 +75,6 @@ async def _answer(call: CommandCall, digester: Digester, found: Missed) -> str:
             await call.invocation.progress(f"Summing up: {done} of {total} parts done…")
 
     digest = await digester.write(messages, progress)
-    while len(left := await still_allowed(call, messages)) < len(messages):
-        digest = await digester.write(messages := left, progress)
     return f"{digester.title(found)}\n{digest or 'Nothing but small talk.'}"
 
 

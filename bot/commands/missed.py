@@ -1,7 +1,6 @@
 """What someone missed in one channel: from the log where it has that, else from the platform."""
 
 import heapq
-from collections.abc import Sequence
 from operator import attrgetter
 
 from bot.commands.command import CommandCall
@@ -29,13 +28,6 @@ async def missed_here(call: CommandCall, since: int | None) -> Missed:
     if len(found.messages) == MOST_MESSAGES:
         found = Missed(found.messages[0].time, found.messages, is_cut=True)
     return found
-
-
-async def still_allowed(call: CommandCall, messages: Sequence[Message]) -> list[Message]:
-    """`catch_up` follows erasures in the log, but not those of messages read from the platform."""
-    borrowed = [NewMessage.of(message) for message in messages if not message.key]
-    allowed = {message.id for message in await _borrow(call, borrowed)}
-    return [message for message in messages if message.key or message.id in allowed]
 
 
 async def _from_log(call: CommandCall, since: int | None) -> Missed:

@@ -105,6 +105,8 @@ class DailyDigests:
         if person is None or not access.is_allowed(services.settings, place, person):
             return ""
         person = replace(person, name=storable(person.name))
+        # A channel that is being erased is in no scope, and no later digest would cover its day.
+        await services.forgetting.wait_for()
         scope = await scope_in_dm(services, platform, person, home)
         found = await services.database.read(missed.between, scope, _start_of(taken, until), until)
         if all(it.author_id == person_id or it.kind == "bot" for it in found.messages):

@@ -53,9 +53,10 @@ class Digester:
         recipient = Recipient(
             await services.database.read(self._labels), self.zone, self.names_channels
         )
-        left = partial(services.meter.left_today, payer)
+        left = await services.meter.left_today(payer)
         digest = await catch_up(
-            services.database, self.scope, messages, recipient, model_for, progress, left
+            *(services.database, services.forgetting, self.scope, messages),
+            *(recipient, model_for, progress, left),
         )
         if digest.error:
             return f"{digest.error}\n\nThe latest:\n{self._quoted(digest.messages)}"

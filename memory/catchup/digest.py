@@ -1,12 +1,15 @@
 """Gets a digest that tells of nothing erased, within a window that the model accepts."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from memory.catchup.abridging import stored_summaries
 from memory.catchup.lines import Recipient
 from memory.catchup.markers import cited_in
-from memory.catchup.writing import LARGEST_PART, DigestWriter, Progress
+from memory.catchup.writing import LARGEST_PART, Answers, DigestWriter, Progress
+from memory.erasure.forgetting import Forgetting
 from memory.model import (
     SMALLEST_WINDOW,
     BackgroundModel,
@@ -17,9 +20,15 @@ from memory.model import (
 )
 from memory.scope import Scope
 from storage import conversations
+from storage.conversations import Conversation
 from storage.database import Database, Sql
-from storage.messages import log
+from storage.messages import appending, log
+from storage.messages.appending import NewMessage
 from storage.messages.message import Message
+
+# Otherwise one person's edits could spend all of another's tokens.
+MOST_REWRITES = 3
+KEPT_CHANGING = "These messages kept being edited or deleted as I read them. Try again shortly."
 
 
 class CatchUp(NamedTuple):
@@ -37,48 +46,73 @@ class CatchUp(NamedTuple):
 
 async def catch_up(
     database: Database,
+    forgetting: Forgetting,
     scope: Scope,
     messages: Sequence[Message],
     recipient: Recipient,
     model_for: Callable[[Intact], BackgroundModel],
     progress: Progress | None = None,
-    tokens_left: Callable[[], Awaitable[int | None]] | None = None,
+    tokens_left: int | None = None,
 ) -> CatchUp:
     """`messages` are oldest first, stored or not, and were read no earlier than `scope`.
 
-    It starts over if one of them is erased meanwhile.
+    If one is erased meanwhile, the parts from there on are read again.
     """
-    model = model_for(lambda sql: len(_still_there(sql, scope, messages)) == len(messages))
-    window = model.context_tokens
-    messages = await database.read(_still_there, scope, list(filter(scope.allows, messages)))
-    while True:
-        stored = await database.read(stored_summaries, scope, messages)
-        left = await tokens_left() if tokens_left else None
-        text, failure = "", None
+    standing = _Standing(database, forgetting, scope, list(filter(scope.allows, messages)))
+    await standing.drop_erased()
+    model = model_for(standing.is_intact)
+    window, rewrites = model.context_tokens, 0
+    answers: Answers = {}
+    while rewrites <= MOST_REWRITES:
+        stored = await database.read(stored_summaries, scope, standing.messages)
+        writer = DigestWriter(model, window, scope, recipient, progress, answers)
+        text = None
         try:
-            writer = DigestWriter(model, window, scope, recipient, progress)
-            text = await writer.write(messages, stored, left)
-        except Erased:
-            messages = await database.read(_still_there, scope, messages)
-            continue
+            with suppress(Erased):
+                text = await writer.write(standing.messages, stored, tokens_left)
         except ModelError as error:
             window = min(window, LARGEST_PART) // 2
-            if isinstance(error, ContextOverflow) and window >= SMALLEST_WINDOW:
-                continue
-            failure = error
-        remaining = await database.read(_still_there, scope, messages)
-        if failure or len(remaining) == len(messages):
-            return CatchUp(text, remaining, failure)
-        messages = remaining
+            if not isinstance(error, ContextOverflow) or window < SMALLEST_WINDOW:
+                await standing.drop_erased()
+                return CatchUp("", standing.messages, error)
+        if await standing.drop_erased():
+            rewrites += 1
+        elif text is not None:
+            return CatchUp(text, standing.messages)
+    return CatchUp("", standing.messages, ModelError(KEPT_CHANGING))
 
 
-def _still_there(sql: Sql, scope: Scope, messages: Sequence[Message]) -> list[Message]:
-    now = conversations.by_keys(sql, list({message.conversation for message in messages})).values()
-    erased = {
-        (conversation.key, erasure.seq)
-        for conversation in now
-        if conversation.epoch != (epoch := scope[conversation.key].epoch)
-        for erasure in log.erased_after(sql, conversation, epoch)
-    }
-    erasing = {conversation.key for conversation in now if conversation.erasing}
-    return [it for it in messages if it.conversation not in erasing and it.key not in erased]
+@dataclass(slots=True)
+class _Standing:
+    """The messages that have not been erased, and their conversations when that was checked."""
+
+    database: Database
+    forgetting: Forgetting
+    scope: Scope
+    messages: Sequence[Message]
+    _checked: Collection[Conversation] = ()
+
+    def is_intact(self, sql: Sql) -> bool:
+        return conversations.none_erased_from(sql, self._checked)
+
+    async def drop_erased(self) -> bool:
+        """Whether any had been. An erasure that is under way may yet take some, so it waits."""
+        count = len(self.messages)
+        while True:
+            self._checked, self.messages = await self.database.read(self._read)
+            if not (erasing := [it for it in self._checked if it.erasing]):
+                return len(self.messages) < count
+            await self.forgetting.wait_for(erasing[0])
+
+    def _read(self, sql: Sql) -> tuple[Collection[Conversation], list[Message]]:
+        now = conversations.by_keys(sql, list({it.conversation for it in self.messages})).values()
+        gone: set[tuple[int, int | str]] = set()
+        for conversation in now:
+            key = conversation.key
+            if conversation.epoch != (epoch := self.scope[key].epoch):
+                gone.update((key, it.seq) for it in log.erased_after(sql, conversation, epoch))
+                own = (it for it in self.messages if it.conversation == key)
+                borrowed = [NewMessage.of(it) for it in own if not it.key]
+                allowed = {it.id for it in appending.borrow(sql, conversation, borrowed)}
+                gone.update((key, it.id) for it in borrowed if it.id not in allowed)
+        return now, [it for it in self.messages if (it.key or (it.conversation, it.id)) not in gone]

@@ -20,7 +20,7 @@ from memory.catchup.lines import (
     split_into_parts,
 )
 from memory.catchup.markers import cited_in, with_only_markers
-from memory.model import BackgroundModel, ModelError
+from memory.model import BackgroundModel, Erased, ModelError
 from memory.recall.words import content_words
 from memory.scope import Scope
 from memory.summaries.reading import Summary
@@ -59,6 +59,8 @@ LEAST_WORTH_READING = 100
 
 Progress = Callable[[int, int], Awaitable[None]]
 """Told how many calls are done, of about how many."""
+Answers = dict[tuple[str, ...], str]
+"""The model's, by their task and lines, so that another attempt pays only for what has changed."""
 
 
 class DigestWriter:
@@ -69,12 +71,14 @@ class DigestWriter:
         scope: Scope,
         recipient: Recipient,
         progress: Progress | None,
+        answers: Answers,
     ) -> None:
         self._model = model
         self._scope = scope
         self._recipient = recipient
         self._asker = " or ".join(recipient.labels[:3]) or "the reader"
         self._progress = progress
+        self._answers = answers
         self._digest_tokens = min(DIGEST_TOKENS, window // 6)
         self._notes_tokens = min(NOTES_TOKENS, window // 16)
         wording = INSTRUCTIONS, DIGEST, self._asker, self._asker
@@ -136,6 +140,10 @@ class DigestWriter:
         tasks = [asyncio.create_task(self._ask(part, NOTES, self._notes_tokens)) for part in parts]
         try:
             return [contained(notes) for notes in await asyncio.gather(*tasks)]
+        except Erased:
+            # The calls under way are paid for, and most are of use to the next attempt.
+            await asyncio.wait(tasks)
+            raise
         finally:
             for task in tasks:
                 task.cancel()
@@ -143,12 +151,16 @@ class DigestWriter:
 
     async def _ask(self, lines: Sequence[str], task: str, tokens: int) -> str:
         closing = task.format(asker=self._asker, words=tokens * 2 // 5)
-        async with self._turns:
-            answer = await self._model.complete(request(INSTRUCTIONS, lines, closing), tokens)
+        if (asked := (closing, *lines)) in self._answers:
             self._done += 1
-            if self._progress:
-                await self._progress(self._done, self._planned)
-        text = clip(without_prompt(answer, INSTRUCTIONS, closing), tokens * 2)
+        else:
+            async with self._turns:
+                turns = request(INSTRUCTIONS, lines, closing)
+                self._answers[asked] = await self._model.complete(turns, tokens)
+                self._done += 1
+                if self._progress:
+                    await self._progress(self._done, self._planned)
+        text = clip(without_prompt(self._answers[asked], INSTRUCTIONS, closing), tokens * 2)
         return with_only_markers(text, set(cited_in("\n".join(lines))))
 
 

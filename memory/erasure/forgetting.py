@@ -79,9 +79,10 @@ class Forgetting:
             return Receipt()
         return await self.erase(Address(conversation.id), Selection(before=cutoff))
 
-    async def wait_for(self, conversation: Conversation) -> None:
-        """Wait until no erasure is under way in a conversation, so that it may be read."""
-        while names := await self._database.read(pending.erasures, conversation.key):
+    async def wait_for(self, conversation: Conversation | None = None) -> None:
+        """Wait until no erasure is under way in a conversation, or else in any of them."""
+        key = conversation.key if conversation else None
+        while names := await self._database.read(pending.erasures, key):
             if not await self._resume(names):
                 await asyncio.sleep(WAIT_SECONDS)
 

@@ -5,6 +5,9 @@ import asyncio
 import pytest
 
 from bot.limits.meter import Meter
+from memory.erasure import policy
+from storage import conversations
+from storage.messages.erasing import Selection
 from tests.fakes.model import prompt_of
 from tests.harness import UPKEEP_MODEL, until
 
@@ -49,8 +52,7 @@ async def test_a_reply_starts_over(bot, delete_before_the_next_request):
 
 async def test_a_catch_up_starts_over(bot, delete_before_the_next_request):
     delete_before_the_next_request(await overhear_secret(bot), "replies")
-    await bot.command("/catchup 1d", containing="since")
-    await until(lambda: sent(bot))
+    await bot.command("/catchup 1d", containing="boiler")
     assert "boiler" in sent(bot) and "flowerpot" not in sent(bot)
 
 
@@ -62,3 +64,36 @@ async def test_upkeep_starts_over(bot, delete_before_the_next_request, memory_ty
     await until(deleted.is_set)
     await bot.services.upkeep.drain()
     assert "boiler" in sent(bot, UPKEEP_MODEL) and "flowerpot" not in sent(bot, UPKEEP_MODEL)
+
+
+async def test_so_does_a_catch_up_that_reads_the_platform(bot, monkeypatch):
+    async def reserve_late(meter, reservation):
+        if not deleted:
+            deleted.append(await bot.chat.delete(said))
+            await until(was_erased)
+        return await reserve(meter, reservation)
+
+    async def was_erased():
+        return (await bot.services.database.read(conversations.find, here)).epoch
+
+    reserve, deleted, here = Meter._reserve, [], bot.general.conversation
+    monkeypatch.setattr(Meter, "_reserve", reserve_late)
+    said = bot.chat.seed(bot.general, bot.bo, SECRET)
+    bot.chat.seed(bot.general, bot.bo, "we decided that the boiler gets serviced on Monday")
+    await bot.command("/catchup 1d", containing="boiler")
+    assert "boiler" in sent(bot) and "flowerpot" not in sent(bot)
+
+
+async def test_a_catch_up_waits_out_an_erasure_of_other_messages(bot, monkeypatch):
+    async def reserve_late(meter, reservation):
+        if not begun:
+            write, here = bot.services.database.write, bot.general.conversation
+            key = (await bot.services.database.read(conversations.find, here)).key
+            begun.append(await write(policy.begin, key, Selection(author_id="nobody"), "slow"))
+        return await reserve(meter, reservation)
+
+    reserve, begun = Meter._reserve, []
+    await overhear_secret(bot)
+    monkeypatch.setattr(Meter, "_reserve", reserve_late)
+    await bot.command("/catchup 1d", containing="boiler")
+    assert begun and len(bot.model.requests) == 1

@@ -5,6 +5,7 @@ import pytest
 
 from memory.catchup import Recipient, catch_up
 from memory.catchup.writing import MOST_PARTS
+from memory.erasure.forgetting import Forgetting
 from memory.model import ContextOverflow, ModelError
 from memory.scope import Scope
 from memory.tokens import clip, count_tokens
@@ -29,13 +30,17 @@ async def catch(channel, messages, steps=None, left=None):
         if steps is not None:
             steps.append((done, total))
 
-    async def tokens_left():
-        return left
-
     scope, model = Scope(await channel.conversation()), channel.model
     messages = [replace(message, conversation=scope.home.key) for message in messages]
     found = await catch_up(
-        channel.database, scope, messages, Recipient(["Cy"]), lambda _: model, progress, tokens_left
+        channel.database,
+        Forgetting(channel.database),
+        scope,
+        messages,
+        Recipient(["Cy"]),
+        lambda _: model,
+        progress,
+        left,
     )
     assert not model.overflows
     if found.error:
@@ -124,6 +129,38 @@ async def test_a_message_erased_meanwhile_is_left_out(channel):
     channel.model.script = erasing
     text, _ = await catch(channel, await channel.messages())
     assert re.findall(r"k\d+", text) == ["k2"]
+
+
+@one_engine
+async def test_an_erasure_near_the_end_has_only_the_last_parts_read_again(channel):
+    said = await channel.overhear([*filler(1200), "we decided on k1", "we decided on k2"])
+    channel.model.script = citing
+    await catch(channel, await channel.messages())
+    usual = len(channel.model.prompts)
+
+    async def erasing(prompt, schema):
+        if "k1" in prompt:
+            await channel.erase(said[-2])
+        return citing(prompt, schema)
+
+    channel.model.script = erasing
+    text, _ = await catch(channel, await channel.messages())
+    assert re.findall(r"k\d+", text) == ["k2"]
+    assert 5 < usual < len(channel.model.prompts) - usual <= usual + 2
+
+
+@one_engine
+async def test_it_gives_up_on_messages_that_keep_changing(channel):
+    said = list(await channel.overhear(filler(20)))
+
+    async def erasing(prompt, schema):
+        await channel.erase(said.pop())
+        return citing(prompt, schema)
+
+    channel.model.script = erasing
+    with pytest.raises(ModelError, match="kept being edited"):
+        await catch(channel, await channel.messages())
+    assert len(channel.model.prompts) == 4
 
 
 @one_engine
