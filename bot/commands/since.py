@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, tzinfo
 
 from bot.commands.command import Refusal
-from memory.periods import parse_period
+from memory.periods import AMBIGUOUS, is_ambiguous, parse_period
 from memory.recall.words import fold
 from storage import clock
 
@@ -13,5 +13,8 @@ def parse_since(text: str, now: datetime, zone: tzinfo = UTC) -> datetime:
     # As a start, "2 days ago" means 48 hours rather than a whole day.
     period = parse_period(fold(text).strip().removesuffix(" ago"), present, zone)
     if period is None or not 0 <= period.start <= present:
-        raise Refusal("Give a time in the past, such as `3h`, `2d`, `monday` or `2026-03-31`.")
+        cause = f"{AMBIGUOUS} " * is_ambiguous(text)
+        raise Refusal(
+            f"{cause}Give a time in the past, such as `3h`, `2d`, `monday` or `2026-03-31`."
+        )
     return clock.to_datetime(period.start)

@@ -23,8 +23,6 @@ class Hours(NamedTuple):
     where: tuple[int, int]
     start: time
     end: time
-    is_opened: bool
-    """Whether it begins with "between" or "from"."""
 
     def within(self, start: datetime) -> Interval:
         """The first time that they begin, from `start` on. They may end on the next day."""
@@ -45,7 +43,7 @@ def find_hours(text: str) -> Hours | None:
         if _MONTH_BEFORE.search(text, max(match.start() - _LEAD, 0), match.start()) and not opening:
             continue
         if (times := _times(first, last)) and not _ZONE.match(text, match.end()):
-            return Hours(match.span(), *times, is_opened=bool(opening))
+            return Hours(match.span(), *times)
     return None
 
 

@@ -14,6 +14,7 @@ from memory.periods.hours import Hours, find_hours
 from storage import clock
 
 LONGEST_PERIOD = 80
+AMBIGUOUS = "That date could have its day or its month first."
 # Enough to hold the word or two before a date.
 _LEAD = 24
 
@@ -32,10 +33,6 @@ _BEFORE_A_DATE = re.compile(r"\b(?:on|since|from|between|until|before|after|in|l
 _AFTER_A_DATE = re.compile(
     r"\s*(?:$|[^\w\s]|(?:and|or|to|through|thru|until|till|at|about|in|on|with|for|when)\b)"
 )
-_BESIDE = re.compile(r"[ ,]*(?:(?:on|morning|afternoon|evening|night)[ ,]*)?")
-_UNREAD_DAY = re.compile(r",? (?:\d|(?:on|that|the|last)\b)")
-_LOOKS_BACK = re.compile(r"\b(?:did|was|were|said|happened|summar\w+|recap|tl;?dr)\b")
-_LOOKS_AHEAD = re.compile(r"\b(?:tomorrow|next|every|each|will)\b")
 # A day on which the clocks go back.
 _LONGEST_DAY = 25 * clock.HOUR
 
@@ -69,8 +66,6 @@ def find_period(
     With `open_ended`, "before Monday" is all the time before it, which starts at 0. Without, it is
     Monday, near which such a thing was probably said.
     """
-    if (hours := find_hours(folded)) and (found := _with_hours(folded, hours, now, latest, zone)):
-        return found
     for (start, end), period in _periods(folded, now, latest, zone, alone=False):
         if open_ended and (bound := _BOUND.search(folded, max(start - _LEAD, 0), start)):
             if bound[1] == "after":
@@ -81,23 +76,18 @@ def find_period(
     return None, folded
 
 
-def _with_hours(
-    text: str, hours: Hours, now: int, latest: int, zone: tzinfo
+def find_period_with_hours(
+    folded: str, now: int, latest: int, zone: tzinfo
 ) -> tuple[Period, str] | None:
-    """None if they are only a topic, as in "what did we say today about the 2-4pm slot?"."""
-    before, after = text[: hours.where[0]], text[hours.where[1] :]
-    rest = f"{before} {after}"
-    day = None
-    if found := next(_periods(rest, now, latest, zone, alone=False), None):
-        (start, end), day = found
-        between = rest[end : len(before)] + rest[len(before) : start]
-        is_period = bool(_BESIDE.fullmatch(between))
-        rest = f"{rest[:start]} {rest[end:]}"
-    else:
-        is_past = _LOOKS_BACK.search(rest) and not _LOOKS_AHEAD.search(rest)
-        is_unclear = " about " in before or _UNREAD_DAY.match(after)
-        is_period = bool(hours.is_opened and is_past and not is_unclear)
-    period = _narrowed(day, hours, now, zone) if is_period else None
+    """Like `find_period`, for "between 2 and 4pm yesterday".
+
+    Ask it only of a sentence with no topic, since "moved from 9am to 10am" names no period.
+    """
+    if not (hours := find_hours(folded)):
+        return None
+    without_hours = f"{folded[: hours.where[0]]} {folded[hours.where[1] :]}"
+    day, rest = find_period(without_hours, now, latest, zone)
+    period = _narrowed(day, hours, now, zone)
     return period and (period, rest)
 
 
@@ -117,7 +107,7 @@ def parse_period(folded: str, now: int, zone: tzinfo) -> Period | None:
     if len(text) > LONGEST_PERIOD:
         return None
     # A command may erase, and a filter cannot say that it took 01/02 for January or for February.
-    if slashes.needs_a_guess([it.parts for it in _slashed(text, alone=True)]):
+    if is_ambiguous(text):
         return None
     if re.match(r"\d{4}-\d\d-\d\d[t ]\d", text):
         with suppress(ValueError, OverflowError):
@@ -132,6 +122,11 @@ def parse_period(folded: str, now: int, zone: tzinfo) -> Period | None:
         if end == len(text) and set(text[:start].split()) <= {"the", "on", "in", "from", "last"}:
             return period
     return None
+
+
+def is_ambiguous(text: str) -> bool:
+    """Whether it has a date that could be either of two days."""
+    return slashes.needs_a_guess([it.parts for it in _slashed(text[:LONGEST_PERIOD], alone=True)])
 
 
 def guessed_date(folded: str, now: int, zone: tzinfo) -> tuple[str, datetime] | None:

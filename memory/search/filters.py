@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
 
-from memory.periods import Period, parse_period
+from memory.periods import AMBIGUOUS, Period, is_ambiguous, parse_period
 from memory.recall.words import fold
 from memory.scope import Scope
 from memory.search.errors import SearchError
@@ -51,7 +51,7 @@ def parse_search(
                 break
         else:
             if not is_prose:
-                raise SearchError(_advice(name))
+                raise SearchError(_advice(name, tail.partition(" ")[0]))
             words += f" {name}{tail}"
     return Search(" ".join(words.split()), None if criteria == Criteria() else criteria)
 
@@ -134,7 +134,7 @@ def _during(criteria: Criteria, name: str, period: Period, now: int) -> Criteria
 NO_SUCH_CHANNEL = "No channel of that name can be searched from here."
 
 
-def _advice(name: str) -> str:
+def _advice(name: str, value: str) -> str:
     match name:
         case "from":
             return (
@@ -145,4 +145,5 @@ def _advice(name: str) -> str:
         case "has":
             return "`has:` takes `link` or `file`."
         case _:
-            return f"`{name}:` takes a date, such as `2026-03-31`, `yesterday` or `monday`."
+            cause = f"{AMBIGUOUS} " * is_ambiguous(value)
+            return f"{cause}`{name}:` takes a date, such as `2026-03-31`, `yesterday` or `monday`."

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 
-from memory.periods import Period, find_count, find_period
+from memory.periods import Period, find_count, find_period, find_period_with_hours
 from memory.recall.english import STOP_WORDS
 from memory.recall.words import fold
 from storage.messages.matching import ContentKind
@@ -137,9 +137,12 @@ def read_request(
     count, dated = find_count(" ".join(plain.split()))
     # The gap gets a word, so that a name after it does not seem to follow "the".
     dated = re.sub(" {2,}", " messages ", dated)
-    period, rest = find_period(dated, question.time, latest, zone)
+    timed = find_period_with_hours(dated, question.time, latest, zone)
+    if timed and _unknown(_WORD.findall(timed[1])):
+        timed = None
+    period, rest = timed or find_period(dated, question.time, latest, zone)
     words = _WORD.findall(rest)
-    unknown = [at for at in range(len(words)) if not _is_known(words, at)]
+    unknown = _unknown(words)
     said = {word for at, word in enumerate(words) if at not in unknown}
     has = frozenset(_KINDS[word] for word in said & _KINDS.keys())
     topical = [at for at in unknown if _follows_a_preposition(words, at)]
@@ -166,7 +169,7 @@ def read_request(
             return MessageRequest(period, True, count, channels=channels)
         is_listing = lists_kind and said & (_SPEAKING | _FETCHING) and "how" not in said
         return _with_a_topic(request if is_listing else replace(request, has=frozenset()))
-    if period:
+    if period and not timed:
         period, _ = find_period(dated, question.time, latest, zone, open_ended=True)
     request = replace(request, period=period, is_all=True, tallies=bool(tallies))
     if request.thread or tallies:
@@ -180,6 +183,11 @@ def read_request(
     if is_in_thread and "channel" not in said:
         return replace(request, thread=True)
     return replace(request, here=here) if here or _CATCHING_UP.search(rest) else None
+
+
+def _unknown(words: list[str]) -> list[int]:
+    """The places of those that may be a name or a topic."""
+    return [at for at in range(len(words)) if not _is_known(words, at)]
 
 
 def _is_known(words: list[str], at: int) -> bool:

@@ -11,7 +11,6 @@ from memory.context import Quote
 from memory.periods import guessed_date
 from memory.prompts.situation import NOT_LISTENING, hears_all, is_direct
 from memory.prompts.timeline import Markers, Timeline
-from memory.recall.question import abridge
 from memory.recall.words import fold
 from memory.scope import Scope
 from memory.search import scoped
@@ -60,11 +59,11 @@ class Requested:
 
 def requested(sql: Sql, scope: Scope, question: Message, tokens: int, zone: tzinfo) -> Requested:
     found = _requested(sql, scope, question, tokens, zone)
-    if "/" in question.text and (
-        guess := guessed_date(fold(abridge(question.text)), question.time, zone)
-    ):
+    if found.is_all and (guess := guessed_date(fold(question.text), question.time, zone)):
         written, day = guess
         other = f"{day.month} {calendar.month_name[day.day]}"
+        if written.count("/") > 1:
+            other += f" {day.year}"
         remark = f'I took {written} to be {day.day} {day:%B}. For the other day, write "{other}".'
         return replace(found, shortfall=f"{remark} {found.shortfall or ''}".strip())
     return found

@@ -43,3 +43,9 @@ async def test_hours_and_dates_with_slashes_are_read_and_a_guess_is_told(tmp_pat
     assert "all 1 stored messages asked for (from 2024-05-03T14:00 until 2024-05-03T16:00)" in hours
     assert answers.count("I took") == 1
     assert 'I took 5/3 to be 3 May. For the other day, write "5 March".' in answers
+
+
+async def test_a_command_says_why_it_refuses_a_date_that_could_be_either_day(bot):
+    for line in ("/catchup 5/3", "/memory search on:5/3 boiler"):
+        assert "day or its month first" in (await bot.command(line)).text
+    assert "day or its month" not in (await bot.command("/catchup someday")).text

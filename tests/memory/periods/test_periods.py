@@ -72,25 +72,6 @@ def found(text, now=WEDNESDAY, zone=UTC):
         ("since 8/1", "01-08 to 01-10 15:00"),
         ("between 3/5 and 3/20", "2023-03-05 to 2023-03-21"),
         ("on 5/3-5/9", "2023-05-03 to 2023-05-10"),
-        ("between 2 and 4pm yesterday", "01-09 14:00 to 01-09 16:00"),
-        ("yesterday between 11 and 1 p.m.", "01-09 11:00 to 01-09 13:00"),
-        ("on Monday from 14:00 to 16:30", "01-08 14:00 to 01-08 16:30"),
-        ("on Monday from 9:00 to 11:00", "01-08 09:00 to 01-08 11:00"),
-        ("on Jan 3 2-4pm", "01-03 14:00 to 01-03 16:00"),
-        ("on 12/25 from 9am to 5", "2023-12-25 09:00 to 2023-12-25 17:00"),
-        ("from 10 to noon today", "01-10 10:00 to 01-10 12:00"),
-        ("from 10pm to 2am on Monday", "01-08 22:00 to 01-09 02:00"),
-        ("last night between 1 and 3am", "01-10 01:00 to 01-10 03:00"),
-        ("between 2 and 4 yesterday", "01-09 to 01-10"),
-        ("between 2:00 and 4:00 yesterday", "01-09 to 01-10"),
-        ("between 2 and 4pm PST yesterday", "01-09 to 01-10"),
-        ("between 2 and 4pm last week", "01-01 to 01-08"),
-        ("yesterday about the 2-4pm slot", "01-09 to 01-10"),
-        ("yesterday afternoon, 2-4pm", "01-09 14:00 to 01-09 16:00"),
-        ("on 3 Jan 2-4pm", "01-03 14:00 to 01-03 16:00"),
-        ("on 12/25 2-4pm", "2023-12-25 14:00 to 2023-12-25 16:00"),
-        ("on 5/3/2021", "2021-03-05 to 2021-03-06"),
-        ("from Jan 3 to 4pm yesterday", "01-03 to 01-04"),
     ],
 )
 def test_periods_in_a_question(text, expected):
@@ -184,11 +165,6 @@ def test_the_zone_says_whether_the_day_or_the_month_comes_first(zone, text, expe
 )
 def test_only_a_date_that_could_be_either_day_is_a_guess(text, is_guessed):
     assert bool(guessed_date(text, WEDNESDAY, UTC)) == is_guessed
-
-
-def test_hours_with_no_day_are_the_latest_that_have_begun():
-    assert found("what happened between 2 and 4pm?") == "01-10 14:00 to 01-10 16:00"
-    assert found("what happened between 5 and 6pm?") == "01-09 17:00 to 01-09 18:00"
 
 
 def test_days_follow_the_zone_across_a_change_of_clocks():
