@@ -16,7 +16,7 @@ from bot.limits.embeddings import charged_to
 from bot.limits.meter import SHORTEST_USEFUL_REPLY, CapReached, Payer
 from bot.limits.scopes import INCOMPLETE
 from bot.model.chat import ChatModel, Usage
-from bot.model.errors import ImagesUnsupported
+from bot.model.errors import EMPTY, ImagesUnsupported
 from bot.model.events import Retraction, Text, ToolRequest
 from bot.output.wording import quoted
 from bot.runtime.services import Services
@@ -208,7 +208,7 @@ class Answerer:
             return request
         self.output.write(citations.flush())
         if not citations.plain_text:
-            raise ModelError("The model gave an empty answer. Try again.")
+            raise ModelError(EMPTY)
         return citations
 
     async def _renew_others(self, give_up: bool) -> None:

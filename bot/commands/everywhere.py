@@ -48,7 +48,7 @@ def _preview(channels: int, days: int, refusing: int, not_allowed: int) -> str:
         "I will:",
         f"- store every message in {counted(channels, 'public channel')}, and in those made later",
         "- join each one and say so there, unless I already listen in it",
-        f"- read in their last {counted(days, 'day')}, which calls no model",
+        f"- read in their last {counted(days, 'day')}, with no call to the chat model",
         "- let an answer draw on any channel that everyone who sees it may read",
     ]
     if refusing:

@@ -101,7 +101,7 @@ class Recall:
             return await compute(partial(work, parts), heavy=rows > FEW_ROWS) if rows else []
 
     def _embed_later(self, remote: RemoteModel, parts: Sequence[ScopedShard]) -> None:
-        """Only on a search, so that a channel costs nothing until somebody asks about it."""
+        """What was overheard waits for a search, so a channel costs nothing until it is used."""
         for shard, conversations in parts:
             for conversation in conversations:
                 if shard.channels[conversation.key].embedded_seq < conversation.last_seq:
