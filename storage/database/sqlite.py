@@ -20,7 +20,7 @@ READERS = 4
 LOCK_WAIT_MS = 15_000
 # A group's callers all wake in one turn of the event loop.
 LARGEST_GROUP = 48
-# A quick read that takes longer, as on a slow disk, starts again in a thread.
+# A quick read that is still in SQLite after this, as on a slow disk, starts again in a thread.
 QUICK_SECONDS = 0.025
 _STEPS_BETWEEN_CHECKS = 500
 
