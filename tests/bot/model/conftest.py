@@ -1,8 +1,16 @@
+import gc
+
 import pytest
 
 from bot.model.registry import Models
 from bot.settings import Settings, variable_name
 from tests.fakes.model import FakeModel
+
+
+def pytest_runtest_logfinish(location):
+    """Providers' clients close on whichever loop collects them, which would fail a later test."""
+    if location[0].endswith(("test_dialects.py", "test_extras.py")):
+        gc.collect()
 
 
 @pytest.fixture
