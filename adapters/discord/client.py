@@ -10,13 +10,13 @@ import discord
 
 from adapters.commands import CommandSpec
 from adapters.discord.access import Access
+from adapters.discord.adjustments import bound_rate_limits
 from adapters.discord.checks import has_message_content, invite_url
 from adapters.discord.command_tree import command_tree, typed_line
 from adapters.discord.confirmations import Confirmations
 from adapters.discord.errors import NOT_A_MEMBER, SERVER_OFFLINE, explained, unless_absent
 from adapters.discord.history import History
 from adapters.discord.invocations import MessageInvocation, SlashInvocation
-from adapters.discord.library import bound_rate_limits
 from adapters.discord.permissions import can_read
 from adapters.discord.places import (
     Places,

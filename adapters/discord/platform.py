@@ -10,7 +10,7 @@ from functools import partial
 import discord
 
 from adapters.commands import CommandSpec
-from adapters.discord import library
+from adapters.discord import adjustments
 from adapters.discord.checks import check_setup
 from adapters.discord.client import Client
 from adapters.discord.downloads import download
@@ -42,7 +42,7 @@ class DiscordPlatform:
         self._shard_ids = shard_ids
         self._shard_count = shard_count
         self._running: Client | None = None
-        library.configure(api_url, gateway_url)
+        adjustments.configure(api_url, gateway_url)
 
     @property
     def me(self) -> Author:
@@ -74,7 +74,7 @@ class DiscordPlatform:
                     await client.close()
                     connection.cancel()
                     await asyncio.gather(connection, return_exceptions=True)
-                    library.stop_heartbeats(client)
+                    adjustments.stop_heartbeats(client)
 
     def serves(self, conversation: str) -> bool:
         ours = conversation.startswith(f"{self.name}:")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from discord.gateway import KeepAliveHandler
 from discord.http import Ratelimit
 
-from adapters.discord import library
+from adapters.discord import adjustments
 from adapters.posts import Place
 from tests.adapters.discord.scene import discord_scene, platform_for
 from tests.adapters.recording import RecordingListener
@@ -16,7 +16,7 @@ from tests.fakes.discord import FakeDiscord
 
 
 async def test_rate_limit_buckets_last_only_while_they_limit(monkeypatch):
-    monkeypatch.setattr(library, "_SWEEP_SECONDS", 0)
+    monkeypatch.setattr(adjustments, "_SWEEP_SECONDS", 0)
     async with discord_scene() as scene:
 
         async def buckets_after_posting(window):
@@ -31,7 +31,7 @@ async def test_rate_limit_buckets_last_only_while_they_limit(monkeypatch):
 
 
 async def test_a_new_bucket_does_not_scan_all_the_others(monkeypatch):
-    monkeypatch.setattr(library, "_SWEEP_SECONDS", 3600)
+    monkeypatch.setattr(adjustments, "_SWEEP_SECONDS", 3600)
     async with discord_scene() as scene:
         scanned = []
         monkeypatch.setattr(Ratelimit, "is_inactive", lambda bucket: scanned.append(bucket))
