@@ -28,8 +28,9 @@ from memory.recall import Query
 from memory.scope import Scope
 from memory.types import auto
 from storage import conversations
-from storage.messages import questions
-from storage.messages.message import Message
+from storage.database import Sql
+from storage.messages import profiles, questions
+from storage.messages.message import Message, StoredMessage
 from storage.messages.questions import LoadedQuestion, Question
 
 logger = logging.getLogger(__name__)
@@ -117,7 +118,7 @@ class Answerer:
                 return await self._attempt(model, plan)
             except Erased:
                 restarts += 1
-                await self._renew_others(give_up=restarts > MOST_RETRIES)
+                await self._renew(drop_others=restarts > MOST_RETRIES)
             except ImagesUnsupported:
                 self.images = ()
                 self.remarks.append("This model cannot see images, so I answered without them.")
@@ -179,13 +180,11 @@ class Answerer:
         citations = Citations(self.scope, citable, self.asker.zone)
         longest = min(plan.answer_tokens, max(searching.answer_room, SHORTEST_USEFUL_REPLY))
         quotes = chain(plan.context.quotes(), searching.toolbox.found)
-        held = {self.scope.home.key, *(quote.message.conversation for quote in quotes)}
-        seen = [it for it in (self.scope.home, *self.scope.others.values()) if it.key in held]
         events = self.services.meter.stream(
             *(model, self._payer, searching.turns, longest, used),
             tools=searching.tools,
             must_answer=searching.has_searched and not searching.tools,
-            intact=partial(conversations.none_erased_from, seen=seen),
+            intact=partial(self._is_intact, keys={quote.message.conversation for quote in quotes}),
         )
         request = None
         try:
@@ -211,10 +210,21 @@ class Answerer:
             raise ModelError(EMPTY)
         return citations
 
-    async def _renew_others(self, give_up: bool) -> None:
-        """Bring the scope's other conversations up to date, less any that is being erased."""
-        keys = [] if give_up else list(self.scope.others)
-        now = await self.services.database.read(conversations.by_keys, keys)
+    def _is_intact(self, sql: Sql, keys: Collection[int]) -> bool:
+        """`keys` are the conversations that the prompt quotes."""
+        seen = [self.scope.home, *(it for it in self.scope.others.values() if it.key in keys)]
+        return conversations.none_erased_from(sql, seen) and self._about(sql) == self.asker.about
+
+    def _about(self, sql: Sql) -> StoredMessage | None:
+        """The asker's note as it now stands, since it is kept outside the scope."""
+        about = self.asker.about
+        return about and profiles.note_of(sql, self.scope.home.space, about.author_id)
+
+    async def _renew(self, drop_others: bool) -> None:
+        """Bring the note and the other conversations up to date, less any that is being erased."""
+        read = self.services.database.read
+        self.asker = self.asker._replace(about=await read(self._about))
+        now = await read(conversations.by_keys, [] if drop_others else list(self.scope.others))
         self.scope = replace(self.scope, others={k: it for k, it in now.items() if not it.erasing})
 
     def _remark_on(self, plan: Plan, used: Usage, has_listed: bool) -> None:

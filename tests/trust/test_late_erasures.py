@@ -7,6 +7,8 @@ import pytest
 from bot.limits.meter import Meter
 from memory.erasure import policy
 from storage import conversations
+from storage.conversations import space_of
+from storage.messages import profiles
 from storage.messages.erasing import Selection
 from tests.fakes.model import prompt_of
 from tests.harness import UPKEEP_MODEL, until
@@ -97,3 +99,19 @@ async def test_a_catch_up_waits_out_an_erasure_of_other_messages(bot, monkeypatc
     monkeypatch.setattr(Meter, "_reserve", reserve_late)
     await bot.command("/catchup 1d", containing="boiler")
     assert begun and len(bot.model.requests) == 1
+
+
+async def test_a_reply_starts_over_without_the_askers_own_note(bot, monkeypatch):
+    async def reserve_late(meter, reservation):
+        if not erased:
+            forgetting, space = bot.services.forgetting, space_of(bot.general.conversation)
+            erased.append(await forgetting.erase(profiles.address_in(space), Selection()))
+        return await reserve(meter, reservation)
+
+    reserve, erased = Meter._reserve, []
+    await bot.command(f"/memory me {SECRET}")
+    await bot.ask("hello")
+    assert "flowerpot" in bot.prompt
+    monkeypatch.setattr(Meter, "_reserve", reserve_late)
+    await bot.ask("where is it?")
+    assert "where is it?" in bot.prompt and "flowerpot" not in bot.prompt
