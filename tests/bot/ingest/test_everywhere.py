@@ -134,14 +134,15 @@ async def test_a_channel_that_turns_private_is_told_once_that_listening_stopped(
 async def test_a_channel_that_could_not_be_told_that_listening_stopped_is_told_later(
     slack, handled
 ):
-    async def make_private():
-        slack.chat.set_members(slack.general, [slack.ada])
-
     await turn_on(slack)
     await slack.overhear("so far so public")
-    slack.chat.fail("chat.postMessage", "restricted_action")
-    await handled.after("channel_change", make_private())
+    slack.chat.fail("chat.postMessage", "restricted_action", times=10)
+    before = handled["channel_change"]
+    slack.chat.set_members(slack.general, [slack.ada])
+    # The adapter reports the change twice, and either report may try to tell the channel.
+    await until(lambda: handled["channel_change"] == before + 2)
     assert (await heard(slack), stop_notices(slack, slack.general)) == (set(), 0)
+    slack.chat.api.faults.clear()
     await channels.refresh(slack.services, slack.platform)
     assert stop_notices(slack, slack.general) == 1
 
